@@ -1,0 +1,1 @@
+"""Errors, files, arrays and threads: what every other package stands on."""

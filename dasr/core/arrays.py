@@ -1,0 +1,37 @@
+"""Array types, the compiler's settings, and helpers for ragged rows."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FloatArray = NDArray[np.floating[Any]]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL so that threads share one model."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def vector_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered, so that they vectorise. It must not meet infinities or NaNs."""
+    return cast(Function, numba.njit(fastmath=True, **_OPTIONS)(function))
+
+
+def offsets_of(lengths: ArrayLike) -> IntArray:
+    """Row `i` of a ragged array is `offsets[i]:offsets[i + 1]`."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]).astype(np.int64)
+
+
+def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
+    """`arange(start, start + length)` for every pair, joined."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)

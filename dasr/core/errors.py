@@ -1,0 +1,30 @@
+"""Mistakes that a user can correct. The command line shows them without a traceback."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+MOST_LISTED = 20
+
+
+class UserError(Exception):
+    """Says where the problem is, what it is, and what to do about it."""
+
+
+def line_error(path: Path, line: int, cause: str) -> UserError:
+    return UserError(f"{path}, line {line}: {cause}")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or else lists them."""
+    names = sorted(known)
+    closest = difflib.get_close_matches(name, names, n=1)
+    return f'Did you mean "{closest[0]}"?' if closest else f"Choose from: {', '.join(names)}."
+
+
+def listing(problems: Sequence[str]) -> str:
+    """One indented line a problem, cut short when there are many."""
+    lines = [f"  {problem}" for problem in problems[:MOST_LISTED]]
+    if len(problems) > MOST_LISTED:
+        lines.append(f"  and {len(problems) - MOST_LISTED} more")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Lattices, and what is read off them."""
