@@ -1,0 +1,1 @@
+"""Dialogue-act detectors over word and phone hypotheses."""
