@@ -14,7 +14,7 @@ from dasr.acts.history import ActHistory
 from dasr.acts.parser import Parser, parse_english
 from dasr.acts.partial_sentences import PartialSentences, Rule
 from dasr.acts.sentences import Reader, Sentence, classes_in, least_confidence
-from dasr.acts.tuning import Weights, fit_weights
+from dasr.acts.tuning import Weights, fit_weights, log_loss
 from dasr.acts.turn import OPENING, Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray
 from dasr.lattice.hypothesis import Hypothesis
@@ -47,6 +47,8 @@ class Drda(Detector):
     keyword_threshold: the least 1 - normalised entropy over acts of a learned keyword.
     filler_z: a word whose confidence has a lower z-score becomes a filler.
     max_enumerated: the most optional words for which every partial sentence is parsed.
+    rule_smoothings: candidates for the turns spread over all acts before a rule's entropy is taken.
+        Dev data chooses; without it, the first is used. The paper's is 0.
     entity_smoothing: turns' worth of the overall rate of a class that is added to each act.
     history_weight: equation 21's, against 1 - history_weight for the lexical terms. Dev data tunes it from here.
     use_context: whether the history also holds the known preceding act. The paper's does not.
@@ -61,6 +63,7 @@ class Drda(Detector):
         keyword_threshold: float = 0.3,
         filler_z: float = -2.0,
         max_enumerated: int = 4,
+        rule_smoothings: Sequence[float] = (1.0,),
         entity_smoothing: float = 1.0,
         history_weight: float = 0.15,
         use_context: bool = True,
@@ -73,6 +76,7 @@ class Drda(Detector):
         self.keyword_threshold = keyword_threshold
         self.filler_z = filler_z
         self.max_enumerated = max_enumerated
+        self.rule_smoothings = rule_smoothings
         self.entity_smoothing = entity_smoothing
         self.history_weight = history_weight
         self.use_context = use_context
@@ -86,16 +90,23 @@ class Drda(Detector):
         readings = self._readings(turns, labels)
         keywords = self._learn_keywords(readings) if self.keywords is None else lower_case(self.keywords)
         self.partials_ = PartialSentences(frozenset(keywords), self.parser, self.max_enumerated)
-        self.rules_, counts = self._count(readings, self.partials_.rules)
-        self.matrix_ = drda_matrix(counts)
+        self.rules_, rule_counts = self._count(readings, self.partials_.rules)
         self.entity_rows_, counts = self._count(readings, classes_in)
         self.entity_scores_ = _entity_scores(counts, np.bincount(labels), self.entity_smoothing)
         events = zip(map(self._context, turns), previous_labels(turns, labels), labels, strict=True)
         self.history_ = ActHistory.count(events, len(self.classes_))
-        return self._tune(dev, dev_labels)
+
+        candidates = self.rule_smoothings[: None if dev.turns else 1]
+        matrices = [drda_matrix(rule_counts, smoothing) for smoothing in candidates]
+        trials = [self._tune(dev, evidence, dev_labels) for evidence in self._evidence(dev.turns, matrices)]
+        best = int(np.argmin([log_loss(scores, dev_labels) for _, scores in trials]))
+        weights, scores = trials[best]
+        self.matrix_, self.weights_ = matrices[best], weights | {"rule_smoothing": candidates[best]}
+        return scores
 
     def _scores(self, dialogues: Dialogues) -> FloatArray:
-        return self._in_context(dialogues, self._evidence(dialogues.turns))
+        (evidence,) = self._evidence(dialogues.turns, [self.matrix_])
+        return self._in_context(dialogues, evidence, self.weights_)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         values = {
@@ -145,13 +156,12 @@ class Drda(Detector):
         return rows, counts
 
     def _learn_keywords(self, readings: Readings) -> list[str]:
-        """Words that point to few acts, even after one more turn is spread over all, which rules out rare ones."""
+        """Words that point to few acts. The smoothing holds back the rarest."""
         rows, counts = self._count(readings, list)
-        telling = informativeness(counts + 1 / len(self.classes_))
+        telling = informativeness(counts, smoothing=1)
         return [word for word, row in rows.items() if telling[row] >= self.keyword_threshold]
 
-    def _tune(self, dev: Dialogues, labels: IntArray) -> FloatArray:
-        evidence = self._evidence(dev.turns)
+    def _tune(self, dev: Dialogues, evidence: _Evidence, labels: IntArray) -> tuple[dict[str, float], FloatArray]:
         odds = self.history_weight / (1 - self.history_weight)
         start = {"lexical": 4.0, "entity": 1.0, "history": 4.0 * odds, "recogniser": 1.0, "cosine_floor": COSINE_FLOOR}
         history = self._history(dev, evidence.scores(start), start["history"])
@@ -159,12 +169,14 @@ class Drda(Detector):
         def scores(weights: Weights) -> FloatArray:
             return (evidence.scores(weights) + weights["history"] * history)[dev.asked]
 
-        self.weights_ = fit_weights(scores, start, labels)
-        return self._in_context(dev, evidence)
+        weights = fit_weights(scores, start, labels)
+        return weights, self._in_context(dev, evidence, weights)
 
-    def _evidence(self, turns: Sequence[Turn]) -> _Evidence:
-        norms = np.linalg.norm(self.matrix_, axis=0)
-        columns = self.matrix_ / np.where(norms > 0, norms, 1)
+    def _evidence(self, turns: Sequence[Turn], matrices: Sequence[FloatArray]) -> list[_Evidence]:
+        """Under each matrix. Their columns are scored side by side, so that a sentence is parsed once."""
+        columns = np.hstack(matrices)
+        norms = np.linalg.norm(columns, axis=0)
+        columns /= np.where(norms > 0, norms, 1)
 
         @cache
         def terms(sentence: Sentence) -> tuple[FloatArray, FloatArray]:
@@ -174,13 +186,14 @@ class Drda(Detector):
 
         lists = [turn.words[: self.test_hypotheses] or (Hypothesis(()),) for turn in turns]
         shape = len(turns), max(map(len, lists), default=1)
-        cosines, entities = np.empty((2, *shape, len(self.classes_)))
+        cosines, entities = np.empty((*shape, columns.shape[1])), np.empty((*shape, len(self.classes_)))
         posteriors = np.empty((*shape, 1))
         for index, hypotheses in enumerate(lists):
             for rank, hypothesis in enumerate(hypotheses):
                 cosines[index, rank:], entities[index, rank:] = terms(self.reader_.read(hypothesis))
                 posteriors[index, rank:] = hypothesis.posterior
-        return _Evidence(cosines, entities, np.log(np.maximum(posteriors, LEAST_POSTERIOR)))
+        recogniser = np.log(np.maximum(posteriors, LEAST_POSTERIOR))
+        return [_Evidence(part, entities, recogniser) for part in np.split(cosines, len(matrices), axis=2)]
 
     def _history(self, dialogues: Dialogues, scores: FloatArray, weight: float) -> FloatArray:
         """log P(act | history) of every turn, given the act predicted for the one before from `scores` and its own."""
@@ -191,20 +204,24 @@ class Drda(Detector):
             decided[index] = int((scores[index] + weight * history[index]).argmax())
         return history
 
-    def _in_context(self, dialogues: Dialogues, evidence: _Evidence) -> FloatArray:
-        scores, weight = evidence.scores(self.weights_), self.weights_["history"]
+    def _in_context(self, dialogues: Dialogues, evidence: _Evidence, weights: Weights) -> FloatArray:
+        scores, weight = evidence.scores(weights), weights["history"]
         return (scores + weight * self._history(dialogues, scores, weight))[dialogues.asked]
 
 
-def informativeness(counts: FloatArray) -> FloatArray:
-    """1 - each row's normalised entropy over acts (equation 16)."""
+def informativeness(counts: FloatArray, smoothing: float) -> FloatArray:
+    """1 - each row's normalised entropy over acts (equation 16), after `smoothing` is spread evenly over them.
+
+    Unsmoothed, a rule that one misrecognition produced has the greatest weight of all.
+    """
+    counts = counts + smoothing / counts.shape[1]
     entropy = entr(counts / counts.sum(axis=1, keepdims=True)).sum(axis=1)
     return np.maximum(1 - entropy / np.log(max(counts.shape[1], 2)), 0)
 
 
-def drda_matrix(counts: FloatArray) -> FloatArray:
+def drda_matrix(counts: FloatArray, smoothing: float) -> FloatArray:
     """Equations 15 to 17, from counts as (rules, acts)."""
-    return informativeness(counts)[:, None] * counts / counts.sum(axis=1, keepdims=True)
+    return informativeness(counts, smoothing)[:, None] * counts / counts.sum(axis=1, keepdims=True)
 
 
 def _entity_scores(counts: FloatArray, act_turns: IntArray, smoothing: float) -> FloatArray:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -16,6 +16,7 @@ class DrdaOptions(_Options):
     keyword_threshold: Fraction
     filler_z: float = Field(le=0)
     max_enumerated: int = Field(ge=0, le=10)
+    rule_smoothings: tuple[NonNegativeFloat, ...] = Field(min_length=1)
     entity_smoothing: float = Field(gt=0)
     history_weight: float = Field(ge=0, lt=1)
     use_context: bool
@@ -27,6 +28,8 @@ class PhoneSvmOptions(_Options):
     max_length: int = Field(ge=1, le=8)
     decay: Fraction
     softness: Fraction
+    mark_ends: bool
+    length_weight: Fraction
     cost: float = Field(gt=0)
     context_weights: tuple[Fraction, ...] = Field(min_length=1)
     acoustic_scale: float = Field(ge=0)

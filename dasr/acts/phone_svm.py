@@ -19,6 +19,7 @@ from dasr.acts.turn import OPENING, Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.lattice.hypothesis import Hypothesis
 
+START, END = "<s>", "</s>"
 SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
 BATCH_TURNS = 256  # turns whose kernel values are held at once
 TOLERANCE = 0.01  # of the solver, in units of the margin
@@ -44,6 +45,8 @@ class PhoneSvm(Detector):
 
     max_length, decay: the longest subsequence (the paper's p), and the weight of a skipped phone (lambda).
     softness: 0 matches phones exactly; 1 matches them as the recogniser confuses them.
+    mark_ends: whether strings get a start and an end symbol, so that subsequences near either end stand apart.
+    length_weight: how much of the kernel depends on the strings being about as long. The paper has neither.
     cost: the SVMs' C.
     context_weights: candidates for a in the kernel's factor (1 - a) + a * [same preceding act].
         Dev data chooses; without it, the first is used. The paper's is 1.
@@ -57,6 +60,8 @@ class PhoneSvm(Detector):
         max_length: int = 4,
         decay: float = 0.7,
         softness: float = 1.0,
+        mark_ends: bool = True,
+        length_weight: float = 0.5,
         cost: float = 10.0,
         context_weights: Sequence[float] = (0.3,),
         acoustic_scale: float = 0.05,
@@ -68,6 +73,8 @@ class PhoneSvm(Detector):
         self.max_length = max_length
         self.decay = decay
         self.softness = softness
+        self.mark_ends = mark_ends
+        self.length_weight = length_weight
         self.cost = cost
         self.context_weights = context_weights
         self.acoustic_scale = acoustic_scale
@@ -112,7 +119,7 @@ class PhoneSvm(Detector):
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
         self.phones_, self.contexts_ = _numbered(values["phones"]), _numbered(values["contexts"])
-        self.kernel_ = StringKernel(arrays["match"], self.decay, self.max_length)
+        self.kernel_ = self._kernel(arrays["match"])
         strings = [tuple(part.tolist()) for part in np.split(arrays["symbols"], arrays["offsets"][1:-1])]
         machines = _Machines(*(arrays[name] for name in _Machines._fields))
         self._keep([strings[column] for column in machines.columns], *machines[1:])
@@ -122,21 +129,26 @@ class PhoneSvm(Detector):
         self.machines_ = _Machines(self.support_.numbers, contexts, coefficients, biases)
 
     def _learn_symbols(self, turns: Sequence[Turn]) -> None:
-        self.phones_ = _numbered(phone for turn in turns for phones in self._readings(turn) for phone in phones)
+        heard = {phone for turn in turns for phones in self._readings(turn) for phone in phones}
+        self.phones_ = _numbered(heard | {START, END})
         self.contexts_ = _numbered(turn.context for turn in turns if turn.context is not None)
         pairs = [
             (self._encode(turn.phone_transcript), self._encode(turn.phones[0].tokens))
             for turn in turns
             if turn.phone_transcript and turn.phones
         ]
-        self.kernel_ = StringKernel(soft_match(pairs, len(self.phones_), self.softness), self.decay, self.max_length)
+        self.kernel_ = self._kernel(soft_match(pairs, len(self.phones_), self.softness))
+
+    def _kernel(self, match: FloatArray) -> StringKernel:
+        return StringKernel(match, self.decay, self.max_length, self.length_weight)
 
     def _readings(self, turn: Turn) -> list[tuple[str, ...]]:
         transcript = [] if turn.phone_transcript is None else [turn.phone_transcript]
         return transcript + [hypothesis.tokens for hypothesis in turn.phones[: self.train_hypotheses]] or [()]
 
     def _encode(self, phones: Sequence[str]) -> String:
-        return tuple(self.phones_.get(phone, len(self.phones_)) for phone in phones)
+        marked = (START, *phones, END) if self.mark_ends else phones
+        return tuple(self.phones_.get(phone, len(self.phones_)) for phone in marked)
 
     def _context(self, turn: Turn, previous_act: int) -> int:
         """The known preceding act, numbered after the classified acts; or else the previous turn's."""

@@ -10,64 +10,37 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, offsets_of, vector_kernel
+from dasr.acts.lanes import LANES, broadcast, load, multiply, multiply_add, store
+from dasr.core.arrays import FloatArray, IntArray, kernel, offsets_of
 
 String = tuple[int, ...]
 
-LANES = 32  # strings compared at once with one other string
+LENGTH_SPREAD = 0.25  # of the Gaussian on log(1 + length)
 SHARED_DEPTH = 48  # symbols of a common prefix whose table rows are kept for the next string
 
 
-@vector_kernel
-def _extend(
-    match: FloatArray,
-    shorter: FloatArray,
-    above: FloatArray,
-    row: FloatArray,
-    decayed: FloatArray,
-    total: FloatArray,
-    decay: np.float32,
-) -> None:
-    """One table row of one length. Cell x is position x // LANES of lane x % LANES; outputs lead with a zero position.
-
-    Depending only on the cell LANES back lets this be one long vector loop.
-    """
-    for x in range(len(match)):
-        ending_here = match[x] * shorter[x]
-        total[x + LANES] = total[x] + ending_here
-        along = decay * decayed[x] + ending_here
-        decayed[x + LANES] = along
-        row[x + LANES] = decay * above[x + LANES] + along
-
-
-@vector_kernel
-def _finish(match: FloatArray, shorter: FloatArray, total: FloatArray) -> None:
-    """`_extend` for the greatest length, whose table nothing reads."""
-    for x in range(len(match)):
-        total[x + LANES] = total[x] + match[x] * shorter[x]
-
-
-@vector_kernel
+@kernel
 def _block_sums(
     symbols: IntArray,
     starts: IntArray,
     ends: IntArray,
     profile: FloatArray,
-    decay: np.float32,
+    width: int,
+    lengths: int,
+    decay: float,
     tables: FloatArray,
-    partial: FloatArray,
-    scratch: FloatArray,
     sums: FloatArray,
 ) -> None:
-    """Fill sums[string, l - 1, lane] with k_l. `profile[symbol]` is that symbol's match with every cell of the block.
+    """k_l between some strings and a block of LANES others, padded to `width` positions.
 
-    tables[i, l - 1] holds the decayed weight of the length-l matches that end within a string's first i symbols
-    and at or before each cell, and partial[i] the sums so far; both start as zeros. The rows of `scratch` are
-    ones, zeros and zeros. A string resumes from the prefix that it shares with the one before.
+    The float arrays are flat, and are indexed here in whole vectors:
+    profile[symbol, j] is the symbol's match with position j of the block, and sums[string, l - 1] receives k_l.
+    tables[i, l, j], for j < width, is the decayed weight of the length-l matches within the string's first i
+    symbols and the block's first j; tables[i, l, width] is k_(l + 1) of those i symbols. It starts as 1 at
+    [0, 0, :width], and 0 elsewhere. A string resumes from the prefix that it shares with the one before.
     """
-    lengths = sums.shape[1]
-    cells = profile.shape[1]
-    ones, decayed, total = scratch[0], scratch[1], scratch[2]
+    row = width + 1
+    fade, zero, one = broadcast(decay), broadcast(0.0), broadcast(1.0)
     for string in range(len(starts)):
         start, size = starts[string], ends[string] - starts[string]
         slot = 0
@@ -77,21 +50,26 @@ def _block_sums(
             while slot < limit and symbols[start + slot] == symbols[before + slot]:
                 slot += 1
         for i in range(slot, size):
-            above = slot
+            old = slot * lengths * row
             slot = i + 1 if i < SHARED_DEPTH else SHARED_DEPTH + 1 + i % 2
-            match = profile[symbols[start + i]]
+            new = slot * lengths * row
+            matches = symbols[start + i] * width
             for level in range(lengths):
-                shorter = tables[above, level - 1] if level else ones
+                shorter = old if level else 0  # the ones of slot 0 serve every row, and stay in cache
+                total, along = load(tables, old + width), zero
                 if level < lengths - 1:
-                    _extend(match, shorter, tables[above, level], tables[slot, level], decayed, total, decay)
-                else:
-                    _finish(match, shorter, total)
-                old, new, gained = partial[above, level], partial[slot, level], total[cells:]
-                for lane in range(LANES):
-                    new[lane] = old[lane] + gained[lane]
+                    for j in range(width - 1):
+                        ending_here = multiply(load(profile, matches + j), load(tables, shorter + j))
+                        total = multiply_add(one, ending_here, total)
+                        along = multiply_add(fade, along, ending_here)
+                        store(tables, new + row + j + 1, multiply_add(fade, load(tables, old + row + j + 1), along))
+                # Nothing reads a table of the greatest length, or one past the last position.
+                for j in range(0 if level == lengths - 1 else max(width - 1, 0), width):
+                    total = multiply_add(load(profile, matches + j), load(tables, shorter + j), total)
+                store(tables, new + width, total)
+                old, new = old + row, new + row
         for level in range(lengths):
-            for lane in range(LANES):
-                sums[string, level, lane] = partial[slot, level, lane]
+            store(sums, string * lengths + level, load(tables, (slot * lengths + level) * row + width))
 
 
 class Strings:
@@ -103,6 +81,7 @@ class Strings:
         self.numbers = np.array([numbers[string] for string in strings], dtype=np.int64)  # of the given strings
         self.symbols = np.array([symbol for string in distinct for symbol in string], dtype=np.int32)
         self.offsets = offsets_of([len(string) for string in distinct])
+        self.log_lengths = np.log1p(np.diff(self.offsets)).astype(np.float32)
         self.alphabetical = np.array([numbers[string] for string in sorted(distinct)], dtype=np.int64)
         self.blocks = [slice(first, min(first + LANES, len(distinct))) for first in range(0, len(distinct), LANES)]
         self.scales: FloatArray = np.empty((0, 0), np.float32)  # (distinct, lengths): see `StringKernel.prepare`
@@ -123,12 +102,14 @@ class Strings:
 class StringKernel:
     """The sum over lengths 1 to `max_length` of k_l(s, t) / sqrt(k_l(s, s) k_l(t, t)), or 0 where a norm is 0.
 
+    That sum is multiplied by (1 - b) + b * a Gaussian on the strings' log lengths, where b is `length_weight`.
     Symbols index `match`. The symbol `len(match)` stands for any other, and matches nothing.
     """
 
     match: FloatArray
     decay: float
     max_length: int
+    length_weight: float = 0.0
 
     def prepare(self, strings: Sequence[String]) -> Strings:
         """Pack strings for `gram` and `cross`, with the reciprocals of their norms."""
@@ -168,26 +149,24 @@ class StringKernel:
         """Unnormalised k_l between the chosen rows and one block of columns, as (row, l - 1, column)."""
         match = np.zeros((len(self.match) + 1,) * 2, np.float32)
         match[:-1, :-1] = self.match
-        profile = match.take(columns.lanes(block, len(self.match)).ravel(), axis=1)
-        width = profile.shape[1] + LANES
+        lanes = columns.lanes(block, len(self.match))
+        width, lengths = len(lanes), self.max_length
+        profile = match.take(lanes, axis=1, out=_aligned_zeros(len(match), width, LANES))
         starts, ends = rows.offsets[chosen], rows.offsets[chosen + 1]
         slots = min(int((ends - starts).max(initial=0)), SHARED_DEPTH) + 3
-        tables = _aligned_zeros(slots, self.max_length - 1, width)
-        partial = _aligned_zeros(slots, self.max_length, LANES)
-        scratch = _aligned_zeros(3, width)
-        scratch[0] = 1
-        aligned_profile = _aligned_zeros(*profile.shape)
-        aligned_profile[:] = profile
-        sums = np.empty((len(chosen), self.max_length, LANES), np.float32)
-        decay = np.float32(self.decay)
-        _block_sums(rows.symbols, starts, ends, aligned_profile, decay, tables, partial, scratch, sums)
+        tables = _aligned_zeros(slots, lengths, width + 1, LANES)
+        tables[0, 0, :width] = 1
+        sums = np.empty((len(chosen), lengths, LANES), np.float32)
+        decay = float(self.decay)
+        _block_sums(rows.symbols, starts, ends, profile.ravel(), width, lengths, decay, tables.ravel(), sums.ravel())
         return sums[:, :, : block.stop - block.start]
 
     def _normalised(self, rows: Strings, chosen: IntArray, columns: Strings, block: slice) -> FloatArray:
         sums = self.sums(rows, chosen, columns, block)
         sums *= rows.scales[chosen, :, None]
         sums *= columns.scales[block].T
-        return sums.sum(axis=1)
+        apart = (rows.log_lengths[chosen, None] - columns.log_lengths[block]) / LENGTH_SPREAD
+        return sums.sum(axis=1) * (1 - self.length_weight + self.length_weight * np.exp(-0.5 * apart**2))
 
 
 def _aligned_zeros(*shape: int) -> FloatArray:
