@@ -1,3 +1,34 @@
-"""Speech to word and phone lattices to dialogue acts."""
+"""Speech to word and phone lattices to dialogue acts.
+
+import dasr
+model = dasr.Model("work/demo/model")
+print(model.recognize("hello.wav")[0].act)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dasr.core.errors import UserError
+    from dasr.lang.scoring import score
+    from dasr.pipeline.align import align
+    from dasr.pipeline.model import Model
+    from dasr.pipeline.runner import run
 
 __version__ = "0.1.0"
+__all__ = ["Model", "UserError", "align", "run", "score"]
+
+_HOMES = {
+    "Model": "pipeline.model",
+    "UserError": "core.errors",
+    "align": "pipeline.align",
+    "run": "pipeline.runner",
+    "score": "lang.scoring",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `dasr --help` need not wait for NumPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dasr' has no attribute '{name}'")
+    return getattr(import_module(f"dasr.{_HOMES[name]}"), name)

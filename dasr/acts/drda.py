@@ -15,7 +15,7 @@ from dasr.acts.parser import Parser, parse_english
 from dasr.acts.partial_sentences import PartialSentences, Rule
 from dasr.acts.sentences import Reader, Sentence, classes_in, least_confidence
 from dasr.acts.tuning import Weights, fit_weights, log_loss
-from dasr.acts.turn import OPENING, Dialogues, Turn, previous_labels
+from dasr.acts.turn import OPENING, UNLABELLED, Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray
 from dasr.lattice.hypothesis import Hypothesis
 
@@ -198,7 +198,7 @@ class Drda(Detector):
     def _history(self, dialogues: Dialogues, scores: FloatArray, weight: float) -> FloatArray:
         """log P(act | history) of every turn, given the act predicted for the one before from `scores` and its own."""
         history = np.empty_like(scores)
-        decided = {OPENING: OPENING}
+        decided = {OPENING: OPENING, UNLABELLED: UNLABELLED}
         for index, (turn, previous) in enumerate(zip(dialogues.turns, dialogues.previous, strict=True)):
             history[index] = np.log(self.history_.probabilities(self._context(turn), decided[previous]))
             decided[index] = int((scores[index] + weight * history[index]).argmax())

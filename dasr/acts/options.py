@@ -2,16 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
+
+from dasr.core.options import Options
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class DrdaOptions(_Options):
+class DrdaOptions(Options):
     keywords: tuple[str, ...] | None
     keyword_threshold: Fraction
     filler_z: float = Field(le=0)
@@ -24,7 +22,7 @@ class DrdaOptions(_Options):
     test_hypotheses: int = Field(ge=1)
 
 
-class PhoneSvmOptions(_Options):
+class PhoneSvmOptions(Options):
     max_length: int = Field(ge=1, le=8)
     decay: Fraction
     softness: Fraction
@@ -38,6 +36,6 @@ class PhoneSvmOptions(_Options):
     max_strings: int = Field(ge=2, le=10_000)
 
 
-class ActOptions(_Options):
+class ActOptions(Options):
     drda: DrdaOptions
     phone_svm: PhoneSvmOptions

@@ -7,7 +7,7 @@ from dasr.lattice.hypothesis import Hypothesis
 
 # Stand-ins for the index of the previous turn, or of its act.
 OPENING = -1  # the turn opens its dialogue
-UNLABELLED = -2  # the previous turn is not among the training turns
+UNLABELLED = -2  # the previous turn is unknown, or not among the training turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,7 @@ class Turn:
     context: str | None = None  # the known preceding act, such as the system's
     # The preceding classified turn of the same dialogue. Comparing or printing it would recurse down the chain.
     previous: "Turn | None" = field(default=None, compare=False, repr=False)
+    alone: bool = False  # nothing is known of its place in a dialogue, so it is not taken for the opening turn
     word_transcript: tuple[str, ...] | None = None
     phone_transcript: tuple[str, ...] | None = None
 
@@ -30,7 +31,7 @@ class Dialogues:
 
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns: list[Turn] = []
-        self.previous: list[int] = []  # an index into `self.turns`, or OPENING
+        self.previous: list[int] = []  # an index into `self.turns`, or OPENING or UNLABELLED
         places: dict[int, int] = {id(None): OPENING}
         for turn in turns:
             chain = []
@@ -41,7 +42,7 @@ class Dialogues:
             for link in reversed(chain):
                 places[id(link)] = len(self.turns)
                 self.turns.append(link)
-                self.previous.append(places[id(link.previous)])
+                self.previous.append(UNLABELLED if link.alone else places[id(link.previous)])
         self.asked = [places[id(turn)] for turn in turns]  # where the given turns went
 
 

@@ -35,3 +35,16 @@ def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     """`arange(start, start + length)` for every pair, joined."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def runs(lengths: IntArray, size: int) -> list[slice]:
+    """Cuts a sequence of items into consecutive runs whose lengths sum to about `size`."""
+    starts = np.flatnonzero(np.diff(offsets_of(lengths)[:-1] // size, prepend=-1)).tolist()
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(lengths)], strict=False)]
+
+
+def sum_rows(rows: FloatArray, groups: IntArray, count: int) -> FloatArray:
+    """Row `g` of the result is the float64 sum of the rows in group `g`."""
+    width = rows.shape[1]
+    cells = (groups[:, None].astype(np.int64) * width + np.arange(width)).ravel()
+    return np.bincount(cells, rows.ravel(), count * width).reshape(count, width).astype(np.float64, copy=False)

@@ -19,7 +19,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else lists them."""
     names = sorted(known)
     closest = difflib.get_close_matches(name, names, n=1)
-    return f'Did you mean "{closest[0]}"?' if closest else f"Choose from: {', '.join(names)}."
+    if closest:
+        return f'Did you mean "{closest[0]}"?'
+    return f"Choose from: {', '.join(names[:MOST_LISTED])}{', and more' * (len(names) > MOST_LISTED)}."
 
 
 def listing(problems: Sequence[str]) -> str:

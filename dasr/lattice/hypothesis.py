@@ -13,3 +13,6 @@ class Hypothesis:
     lm: float = 0.0  # the language model's part of `graph`
     posterior: float = 1.0  # of this token sequence; an N-best list's posteriors sum to 1
     confidences: tuple[float, ...] = ()  # each token's lattice posterior; empty where there is no lattice
+
+    def to_json(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("tokens", "acoustic", "graph", "lm", "posterior")}

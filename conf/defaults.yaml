@@ -1,0 +1,146 @@
+# Every option and its default. A recipe's recipe.yaml, and then --set KEY=VALUE, change them.
+
+corpus:
+  reader: custom               # a file in the recipe's folder or in local/, without .py
+  dir: null                    # the corpus's folder, as --corpus-dir gives it; null downloads it
+  url: null                    # a mirror to download from
+  parts: null                  # librispeech's parts, or custom's data directories; null takes those that are there
+  synthetic: false             # true if the speech is synthesised: results then say so
+  allow_commands: false        # run the shell commands in wav.scp
+  respell: {}                  # words to replace in transcripts, such as {OH: O}; they also leave the vocabulary
+  held_out: 0.1                # share of the training speech for a missing dev or test set; two hours at most
+  seed: 0                      # chooses the speakers for them
+
+features:
+  sample_rate: 16000           # all audio is resampled to this; use 8000 for telephone speech
+  cepstra: 13
+  mel_bins: 23
+  dither: 1.0                  # deviation of added noise, in 16-bit steps
+  mean_prior_frames: 20        # a speaker's mean starts as the training mean, with the weight of this many frames
+
+lexicon:
+  path: null                   # lines of WORD PHONE...; null takes the corpus's, or else CMUdict, or else letters
+  guess_unknown: true          # learn pronunciations for the words that it lacks; false makes them noise
+
+lm:
+  arpa: null                   # a word model; null takes the corpus's, or else estimates one from the transcripts
+  order: 3                     # of an estimated word model
+  phone_order: 3
+
+train:
+  last: tri3                   # the ladder stops after this model: mono, tri1, tri2 or tri3
+  learn_pronunciations: true   # estimate pronunciation and silence probabilities after each model
+
+mono:
+  most_frames: 400000          # of short utterances to train on
+  gaussians: null              # null: from the amount of speech
+  iterations: 24
+  realign: [0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20]  # iterations that begin by aligning again
+  variance_smoothing: 20       # frames' worth of a pdf's average variance that each of its Gaussians gets
+  frames_per_gaussian: 20      # a pdf's mixture stops growing at this
+
+tri1:                          # triphones on deltas
+  leaves: null                 # the most that the tree may have; null: from the amount of speech
+  least_gain: 500              # in log-likelihood, for a split
+  gaussians: null
+  iterations: 16
+  realign: [5, 11]
+  variance_smoothing: 20
+  frames_per_gaussian: 20
+
+tri2:                          # triphones on LDA+MLLT
+  dimension: 40
+  mllt: [1, 3, 5, 9]           # iterations that update the rotation
+  leaves: null
+  least_gain: 500
+  gaussians: null
+  iterations: 16
+  realign: [5, 11]
+  variance_smoothing: 20
+  frames_per_gaussian: 20
+
+tri3:                          # speaker-adaptive training
+  fmllr: [2, 5, 9]             # iterations that update the speakers' transforms
+  leaves: null
+  least_gain: 500
+  gaussians: null
+  iterations: 16
+  realign: [5, 11]
+  variance_smoothing: 20
+  frames_per_gaussian: 20
+
+fmllr:                         # speaker transforms, in training and in decoding
+  least_frames: 500            # of speech; a speaker with less gets the speaker-independent model
+  most_frames: 30000           # of a speaker's audio to estimate from
+  prior_frames: 100            # weight of the prior that holds a transform near the identity
+
+adapt:                         # MLLR, in place of training
+  model: null                  # another run's model/ to start from
+  supervised: true             # false adapts on the model's own hypotheses, not on the transcripts
+  iterations: 3                # 0 decodes with the model as it is
+  classes: 64                  # regression classes, at most
+  least_frames: 1500           # in a class
+
+decode:
+  model: null                  # the model to export: mono, tri1, tri2 or tri3; null takes the last one trained
+  compare: []                  # more models to decode and score, such as [mono, tri1]
+  units: [words, phones]       # [words] leaves out phone lattices, and with them the detectors
+  phone_silence: 0.05          # probability of silence after a phone, in the phone graph
+  train_utterances: 2000       # training turns decoded for the detectors, at most
+  folds: 3                     # each is decoded with language models from the rest of the training text
+
+search:
+  words:
+    acoustic_scale: 0.0833
+    beam: 13
+    min_active: 200            # the beam widens, up to twice, to keep this many states
+    max_active: 7000           # and narrows to keep no more than this
+    lattice_beam: 7
+    max_arcs_per_frame: 30     # a denser lattice is pruned to this
+  phones:
+    acoustic_scale: 0.125
+    beam: 10
+    min_active: 100
+    max_active: 3000
+    lattice_beam: 5
+    max_arcs_per_frame: 20
+  first_pass:                  # finds the words that a tri3 model adapts on
+    beam: 10
+    max_active: 1000
+    passes: 1                  # 0 decodes without adapting
+
+score:                         # the grids searched on dev; a language-model weight is 1 / acoustic_scale
+  words:
+    lm_weights: [7, 9, 11, 13, 15, 17, 20, 23]
+    insertion_penalties: [-1, -0.5, 0, 0.5, 1, 2]
+  phones:
+    lm_weights: [3, 4, 5, 6, 7.5, 9, 11, 14]
+    insertion_penalties: [-1.5, -1, -0.5, 0, 0.5]
+
+export:
+  nbest: 10                    # hypotheses in nbest.jsonl, and from dasr recognize
+
+acts:
+  drda:                        # derivation rules of word hypotheses
+    keywords: null             # words that no partial sentence drops; null learns them from the training turns
+    keyword_threshold: 0.3     # a learned keyword's least 1 - normalised entropy over acts; 0 takes every word
+    filler_z: -2.0             # a word whose confidence has a lower z-score becomes Filler
+    max_enumerated: 4          # up to this many non-keywords, parse all 2^n partial sentences; beyond, parse once
+    rule_smoothings: [1, 0, 4, 16, 64]  # turns spread over all acts in a rule's entropy; dev picks, else the first
+    entity_smoothing: 1.0      # turns' worth of an entity class's overall rate that is added to each act
+    history_weight: 0.15       # against 1 - this for the lexical score; dev data tunes it from here; 0 turns it off
+    use_context: true          # the history also holds the known preceding act, such as the system's
+    train_hypotheses: 5        # best hypotheses of a training turn, beside its transcript
+    test_hypotheses: 10        # best hypotheses of a turn to classify
+  phone_svm:                   # string-kernel SVM on phone hypotheses
+    max_length: 4              # phones in the longest subsequence
+    decay: 0.7                 # weight of each skipped phone
+    softness: 1.0              # 0 matches phones exactly; 1 matches them as the recogniser confuses them
+    mark_ends: true            # add a start and an end symbol to each string; the paper does not
+    length_weight: 0.5         # share of the kernel that needs two strings to be about as long; the paper's is 0
+    cost: 10.0                 # the SVMs' C
+    context_weights: [0.3, 0.0, 0.7]  # a in (1 - a) + a * [same preceding act]; dev data picks one, else the first
+    acoustic_scale: 0.05       # on log-likelihoods that weight the hypotheses; dev data tunes it from here
+    train_hypotheses: 5        # best hypotheses of a training turn, beside its transcript
+    test_hypotheses: 10        # best hypotheses of a turn to classify
+    max_strings: 6000          # cap on training strings; the Gram matrices take 12 bytes times its square

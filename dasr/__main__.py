@@ -1,0 +1,3 @@
+from dasr.cli import main
+
+main(prog_name="dasr")

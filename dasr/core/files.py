@@ -1,0 +1,150 @@
+"""Reading users' text files, and writing ours so that no partial file passes for a whole one."""
+
+import dataclasses
+import gzip
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import numpy as np
+import yaml
+
+from dasr.core.errors import UserError, line_error
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The stripped, non-empty lines of a UTF-8 file, which may be gzipped, with their numbers."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
+            for number, line in enumerate(lines, 1):
+                if "\ufffd" in line or "\0" in line:
+                    raise line_error(path, number, "this is not UTF-8 text. Save the file as UTF-8.")
+                if stripped := line.strip():
+                    yield number, stripped
+    except (OSError, EOFError) as error:
+        raise UserError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def keyed_lines(path: Path) -> dict[str, tuple[int, str]]:
+    """A Kaldi table: each line's first field, to its line number and the rest of the line."""
+    table: dict[str, tuple[int, str]] = {}
+    for number, line in numbered_lines(path):
+        key, *rest = line.split(maxsplit=1)
+        if key in table:
+            raise line_error(path, number, f'"{key}" is also on line {table[key][0]}. Give each id one line.')
+        table[key] = number, "".join(rest)
+    return table
+
+
+class TextLoader(yaml.SafeLoader):
+    """Leaves every scalar but null as text, so that the word "no" is not false. Options convert their own values."""
+
+
+for _tag in ("bool", "int", "float", "timestamp"):
+    TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", TextLoader.construct_yaml_str)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A file of `key: value` pairs."""
+    try:
+        content = yaml.load(path.read_bytes(), TextLoader)
+    except yaml.MarkedYAMLError as error:
+        raise line_error(path, error.problem_mark.line + 1 if error.problem_mark else 1, f"{error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from error
+    if not isinstance(content, dict | None):
+        raise line_error(path, 1, 'expected "key: value" pairs.')
+    return content or {}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a temporary name, which becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.partial")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_lines(path, [json.dumps(content, indent=2, ensure_ascii=False)])
+
+
+def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
+    write_lines(path, (json.dumps(row, ensure_ascii=False) for row in rows))
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}.") from error
+
+
+def read_json_lines(path: Path) -> Iterator[Any]:
+    return (json.loads(line) for _, line in numbered_lines(path))
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, Any]:
+    """Never unpickles. Scalars and lists of names come back as Python values."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} is missing or damaged: {error}") from error
+    return {name: a.tolist() if a.ndim == 0 or a.dtype.kind == "U" else a for name, a in arrays.items()}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stored:
+    """Base of dataclasses that are kept as one .npz file.
+
+    A field is an array, a number, a list of names, another `Stored`, or None where that is its default.
+    """
+
+    def arrays(self) -> dict[str, Any]:
+        arrays = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, Stored):
+                arrays |= {f"{field.name}.{name}": array for name, array in value.arrays().items()}
+            elif value is not None:
+                arrays[field.name] = value
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        values = {name: array for name, array in arrays.items() if "." not in name}
+        for field in dataclasses.fields(cls):
+            prefix = f"{field.name}."
+            if inner := {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}:
+                kind: Any = next(iter(get_args(field.type)), field.type)
+                values[field.name] = kind.from_arrays(inner)
+        return cls(**values)
+
+    def save(self, path: Path) -> None:
+        save_arrays(path, self.arrays())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.from_arrays(load_arrays(path))
+        except (TypeError, AttributeError) as error:
+            raise UserError(f"{path} does not hold the arrays of a {cls.__name__}: {error}.") from error

@@ -1,0 +1,1 @@
+"""Corpora: audio, manifests and their checks."""

@@ -1,0 +1,108 @@
+"""Making a corpus's training, dev and test sets, and saving their manifests."""
+
+import gzip
+import hashlib
+import json
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from lhotse import Recording, SupervisionSegment
+
+from dasr.core.errors import UserError
+from dasr.corpus.manifests import Manifests
+from dasr.corpus.options import CorpusOptions
+from dasr.corpus.utterance import manifest_path, tolerate
+
+log = logging.getLogger(__name__)
+
+MOST_HELD_OUT = 7200  # seconds in a carved set
+LEAST_GROUPS = 5  # speakers or dialogues, to carve by them
+
+Segments = list[SupervisionSegment]
+
+
+def save_sets(given: dict[str, Manifests], options: CorpusOptions, folder: Path) -> dict[str, dict[str, Any]]:
+    """Returns a summary of each set. A speaker's utterances are adjacent in the manifests."""
+    if "train" not in given:
+        raise UserError(f"The corpus has no training set, only: {', '.join(given) or 'nothing'}.")
+    sets = {name: _usable(name, manifests, options) for name, manifests in given.items()}
+    for name in ("test", "dev"):
+        if name not in sets:
+            sets["train"], sets[name] = _carve(sets["train"], name, options)
+    for name in sorted(sets.keys() - {"train"}):
+        if shared := {segment.speaker for segment in sets["train"]} & {segment.speaker for segment in sets[name]}:
+            log.warning('%d speaker(s) of "%s" are also in training, such as %s.', len(shared), name, min(shared))
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, segments in sets.items():
+        segments.sort(key=lambda segment: (segment.speaker, segment.recording_id, segment.start, segment.id))
+        recordings = {recording.id: recording for recording in given.get(name, given["train"]).recordings}
+        used = {segment.recording_id: recordings[segment.recording_id] for segment in segments}
+        _save(manifest_path(folder, "recordings", name), used.values())
+        _save(manifest_path(folder, "supervisions", name), segments)
+    return {name: _summary(segments) for name, segments in sorted(sets.items())}
+
+
+def _usable(name: str, manifests: Manifests, options: CorpusOptions) -> Segments:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise UserError(f'"{name}" cannot name a set, since it names a folder too. Use letters, digits and dashes.')
+    segments = list(manifests.supervisions)
+    if not segments:
+        raise UserError(f'The set "{name}" has no utterances.')
+    problems = {}
+    for segment in segments:
+        segment.speaker = segment.speaker or segment.id
+        if problem := _label(segment, "problem"):
+            problems[segment.id] = problem
+        elif segment.text is not None:
+            segment.text = " ".join(options.respell.get(word, word) for word in segment.text.split())
+        elif name == "train":
+            problems[segment.id] = f'"{segment.id}" has no transcript.'
+    tolerate(name, list(problems.values()), len(segments))
+    return [segment for segment in segments if name != "train" or segment.id not in problems]
+
+
+def _carve(segments: Segments, name: str, options: CorpusOptions) -> tuple[Segments, Segments]:
+    """Holds out whole speakers if there are enough, or else whole dialogues, or else utterances."""
+    keys: dict[str, Callable[[SupervisionSegment], str]] = {
+        "speaker": lambda segment: segment.speaker,
+        "dialogue": lambda segment: _label(segment, "dialogue") or segment.id,
+        "utterance": lambda segment: segment.id,
+    }
+    kind = next((kind for kind, key in keys.items() if len(set(map(key, segments))) >= LEAST_GROUPS), None)
+    if kind is None:
+        raise UserError(f'{len(segments)} training utterances are too few to carve a "{name}" set from.')
+    seconds: dict[str, float] = defaultdict(float)
+    for segment in segments:
+        seconds[keys[kind](segment)] += segment.duration
+    wanted, held = min(options.held_out * sum(seconds.values()), MOST_HELD_OUT), set()
+    for group in sorted(seconds, key=lambda group: hashlib.sha256(f"{options.seed} {group}".encode()).digest())[:-1]:
+        if held and wanted < seconds[group] / 2:
+            break
+        held.add(group)
+        wanted -= seconds[group]
+    log.info('Carved "%s" from training by %s: %s', name, kind, " ".join(sorted(held)))
+    return [s for s in segments if keys[kind](s) not in held], [s for s in segments if keys[kind](s) in held]
+
+
+def _label(segment: SupervisionSegment, name: str) -> Any:
+    return (segment.custom or {}).get(name)
+
+
+def _save(path: Path, items: Iterable[Recording | SupervisionSegment]) -> None:
+    """As lhotse does, but with no time stamp, so that the same corpus gives the same bytes."""
+    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
+        file.writelines(f"{json.dumps(item.to_dict(), ensure_ascii=False)}\n".encode() for item in items)
+
+
+def _summary(segments: Segments) -> dict[str, Any]:
+    return {
+        "utterances": len(segments),
+        "hours": round(sum(segment.duration for segment in segments) / 3600, 3),
+        "speakers": len({segment.speaker for segment in segments}),
+        "acts": len({_label(segment, "act") for segment in segments} - {None}),
+    }

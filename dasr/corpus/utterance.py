@@ -1,0 +1,70 @@
+"""One stretch of speech and its labels."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dasr.core.errors import UserError, listing
+from dasr.core.files import read_json_lines
+from dasr.corpus.audio import Source
+
+log = logging.getLogger(__name__)
+
+LONGEST_SECONDS = 600
+MOST_UNREADABLE = 0.02  # of a set
+LABELS = ("act", "context", "dialogue", "turn", "ctm")  # a supervision's custom fields
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    id: str
+    recording: str
+    audio: Source
+    speaker: str
+    text: str | None = None
+    start: float = 0.0
+    end: float | None = None  # None: the recording's end
+    channel: int | None = None  # None: all channels, mixed down
+    act: str | None = None
+    context: str | None = None  # the preceding act where it is known, such as a system's
+    dialogue: str | None = None
+    turn: int | None = None
+    ctm: str | None = None  # "FILE CHANNEL" in CTM output, where that is not the recording and its channel
+    origin: str = ""  # the file and line that define it, for messages
+
+
+def manifest_path(folder: Path, kind: str, name: str) -> Path:
+    return folder / f"{kind}_{name}.jsonl.gz"
+
+
+def read_utterances(folder: Path, name: str) -> list[Utterance]:
+    """One set, from its lhotse manifests. They are read as JSON because importing lhotse takes seconds."""
+    sources = {}
+    for recording in read_json_lines(manifest_path(folder, "recordings", name)):
+        source = recording["sources"][0]
+        sources[recording["id"]] = Source(source["source"], source["type"] == "command")
+    return [
+        Utterance(
+            id=row["id"],
+            recording=row["recording_id"],
+            audio=sources[row["recording_id"]],
+            speaker=row["speaker"],
+            text=row.get("text"),
+            start=row["start"],
+            end=row["start"] + row["duration"],
+            channel=row["channel"] if isinstance(row["channel"], int) else None,
+            **{label: row.get("custom", {}).get(label) for label in LABELS},
+        )
+        for row in read_json_lines(manifest_path(folder, "supervisions", name))
+    ]
+
+
+def tolerate(name: str, problems: Sequence[str], total: int) -> None:
+    """A few unreadable utterances in a set are named; many stop the run."""
+    heading = f'{len(problems)} of the {total} utterances of "{name}" cannot be used'
+    if len(problems) > MOST_UNREADABLE * total:
+        raise UserError(f"{heading}. Repair or remove them:\n{listing(problems)}")
+    if problems:
+        fate = "They are left out" if name == "train" else "They get empty hypotheses, and count as errors"
+        log.warning("%s. %s:\n%s", heading, fate, listing(problems))

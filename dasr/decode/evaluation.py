@@ -1,0 +1,82 @@
+"""Scoring a folder of lattices, and choosing the weights to read them with."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from dasr.core.arrays import FloatArray, IntArray
+from dasr.core.executor import Executor
+from dasr.core.options import Options
+from dasr.lang.scoring import Errors, percent
+from dasr.lang.text import scored_words
+from dasr.lattice.archive import load_lattices
+from dasr.lattice.lattice import Lattice, Weights
+from dasr.lattice.oracle import oracle_errors
+from dasr.lattice.paths import best_label_sequences
+
+
+class GridOptions(Options):
+    lm_weights: list[PositiveFloat] = Field(min_length=1)
+    insertion_penalties: list[float] = Field(min_length=1)
+
+
+class Scorer:
+    """Compares lattices with references, by each utterance's position. Case, punctuation and marks do not count."""
+
+    def __init__(self, symbols: Sequence[str], references: Mapping[int, Sequence[str]], executor: Executor) -> None:
+        classes: dict[str, int] = {}
+
+        def encode(words: Sequence[str]) -> list[int]:
+            return [classes.setdefault(word, len(classes) + 1) for word in scored_words(words)]
+
+        self._classes: IntArray = np.array([sum(encode([symbol])) for symbol in symbols], np.int32)
+        self._references = {index: encode(words) for index, words in references.items()}
+        self._executor = executor
+
+    def _errors(self, index: int, lattice: Lattice, grid: Sequence[Weights]) -> list[Errors]:
+        @cache
+        def errors(hypothesis: tuple[int, ...]) -> Errors:
+            return Errors.between(self._references[index], hypothesis)
+
+        return [errors(tuple(best)) for best in best_label_sequences(lattice, self._classes[lattice.label], grid)]
+
+    def tune(self, shards: Sequence[Path], options: GridOptions, usual: Weights) -> Weights:
+        """The grid's best point. Errors are averaged with their neighbours', since a dev set is small and noisy."""
+        if not self._references:
+            return usual
+        lm_weights, penalties = sorted(options.lm_weights), sorted(options.insertion_penalties)
+        grid = [Weights(1 / weight, penalty) for weight in lm_weights for penalty in penalties]
+
+        def run(path: Path) -> FloatArray:
+            lattices = ((index, lattice) for index, lattice in load_lattices(path).items() if index in self._references)
+            return sum(
+                (np.array([e.total for e in self._errors(*item, grid)]) for item in lattices), np.zeros(len(grid))
+            )
+
+        totals = np.sum(list(self._executor.map(run, shards, "tuning")), axis=0).reshape(len(lm_weights), -1)
+        for _ in range(2):
+            padded = np.pad(totals, ((1, 1), (0, 0)), "edge")
+            totals = (padded[:-2] + 2 * padded[1:-1] + padded[2:]).T
+        distance = [abs(np.log(w.acoustic_scale / usual.acoustic_scale)) + abs(w.insertion_penalty) for w in grid]
+        return grid[np.lexsort((distance, totals.ravel()))[0]]
+
+    def figures(self, shards: Sequence[Path], weights: Weights) -> dict[str, Any]:
+        """Error rates are percentages. Without references there is only the lattices' size."""
+
+        def run(path: Path) -> tuple[list[Errors], list[int]]:
+            lattices = load_lattices(path)
+            scored = [(index, lattice) for index, lattice in lattices.items() if index in self._references]
+            oracle = sum(oracle_errors(x, self._classes[x.label], np.array(self._references[i])) for i, x in scored)
+            sizes = np.sum([[x.num_arcs, x.num_frames, len(x.ids), not x.complete] for x in lattices.values()], axis=0)
+            return [self._errors(index, lattice, [weights])[0] for index, lattice in scored], [oracle, *sizes]
+
+        parts = list(self._executor.map(run, shards, "scoring"))
+        errors = Errors.sum(errors for part, _ in parts for errors in part)
+        oracle, arcs, frames, covered, partial = np.sum([counts for _, counts in parts], axis=0).tolist()
+        rates = errors.figures() | {"oracle_error": percent(oracle, errors.tokens)} if self._references else {}
+        density = {"arcs_per_frame": round(arcs / max(frames, 1), 3), "depth": round(covered / max(frames, 1), 2)}
+        return rates | density | {"partial_lattices": partial}

@@ -1,0 +1,155 @@
+"""From cepstra to word and phone lattices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_fmllr
+from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.core.arrays import BoolArray, FloatArray, IntArray, runs
+from dasr.core.executor import Executor
+from dasr.core.options import Options
+from dasr.features.cepstra import Cepstra
+from dasr.features.front_end import apply_affine
+from dasr.lang.lexicon import Lexicon
+from dasr.lattice.determinize import determinize
+from dasr.lattice.lattice import Lattice, Weights
+from dasr.lattice.paths import best_path
+from dasr.lattice.prune import prune
+from dasr.lattice.word_align import align_tokens
+from dasr.search.alignment import Alignments
+from dasr.search.beam_search import SearchOptions, search
+from dasr.search.graph import Graph
+from dasr.search.hmm import id_roles
+
+Unit = Literal["words", "phones"]
+BATCH_FRAMES = 1500  # the least that is worth a task of its own
+MOST_FRAME_ARCS = 2000  # arcs a frame that determinisation starts from
+
+
+class FirstPassOptions(Options):
+    beam: float = Field(gt=0)
+    max_active: int = Field(ge=1, le=1_000_000)
+    passes: int = Field(ge=0, le=5)
+
+
+class RecognizerOptions(Options):
+    words: SearchOptions
+    phones: SearchOptions
+    first_pass: FirstPassOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Recognizer:
+    acoustic: AcousticModel
+    lexicon: Lexicon
+    graphs: Mapping[Unit, Graph]
+    options: RecognizerOptions
+    fmllr: FmllrOptions
+
+    @cached_property
+    def _roles(self) -> tuple[BoolArray, BoolArray]:
+        return id_roles(len(self.lexicon.phones))
+
+    def decode(self, utterance: Cepstra, transforms: SpeakerTransforms | None) -> dict[Unit, Lattice]:
+        """Determinised lattices with an arc for each token."""
+        model, features = self.acoustic.view(utterance, transforms)
+        scores = model.gmms.log_likelihoods(features)
+        return {unit: self._lattice(graph, scores, getattr(self.options, unit)) for unit, graph in self.graphs.items()}
+
+    def _lattice(self, graph: Graph, scores: FloatArray, options: SearchOptions) -> Lattice:
+        weights, beam = Weights(options.acoustic_scale), options.lattice_beam
+        most_arcs = int(options.max_arcs_per_frame * len(scores)) + 1
+        lattice = search(graph, scores, options)
+        if lattice.num_arcs > MOST_FRAME_ARCS * (len(scores) + 1):
+            lattice = prune(lattice, weights, beam, MOST_FRAME_ARCS * (len(scores) + 1))
+        lattice = align_tokens(determinize(lattice, weights, beam, most_arcs), *self._roles)
+        return prune(lattice, weights, beam, most_arcs).rounded()
+
+    def transcribe(self, cepstra: Cepstra, transforms: SpeakerTransforms | None, executor: Executor) -> list[IntArray]:
+        """The best words of a narrow search, with no lattice."""
+        narrow = self.options.first_pass.model_dump(exclude={"passes"}) | {"lattice_beam": 1e-3, "min_active": 20}
+        options = self.options.words.model_copy(update=narrow)
+
+        def run(batch: slice) -> list[IntArray]:
+            words = []
+            for index in range(batch.start, batch.stop):
+                model, features = self.acoustic.view(cepstra[index : index + 1], transforms)
+                lattice = search(self.graphs["words"], model.gmms.log_likelihoods(features), options)
+                words.append(lattice.tokens(best_path(lattice, Weights(options.acoustic_scale))))
+            return words
+
+        return [
+            words for batch in executor.map(run, runs(cepstra.lengths, BATCH_FRAMES), "first pass") for words in batch
+        ]
+
+    def adapt(
+        self, cepstra: Cepstra, executor: Executor, known: Sequence[IntArray] | None = None
+    ) -> SpeakerTransforms | None:
+        """One transform for each speaker, from the words that are `known` or else recognised.
+
+        None if the model was not trained for adaptation.
+        """
+        if self.acoustic.unadapted_gmms is None:
+            return None
+        size = self.acoustic.gmms.means.shape[1]
+        samples = adaptation_utterances(cepstra, self.fmllr)
+        samples = [own if cepstra.lengths[own].sum() >= self.fmllr.least_frames else own[:0] for own in samples]
+        chosen = np.concatenate(samples)
+        transforms = SpeakerTransforms.of([None] * len(samples), size)
+        for _ in range(self.options.first_pass.passes):
+            words = (
+                [known[index] for index in chosen] if known else self.transcribe(cepstra[chosen], transforms, executor)
+            )
+            by_utterance = dict(zip(chosen.tolist(), words, strict=True))
+            tasks = [
+                (cepstra[own], [by_utterance[i] for i in own], transforms.of_speaker(s))
+                for s, own in enumerate(samples)
+            ]
+            transforms = SpeakerTransforms.of(list(executor.map(lambda task: self._transform(*task), tasks)), size)
+        return transforms
+
+    def _transform(
+        self, cepstra: Cepstra, words: Sequence[IntArray], transform: FloatArray | None
+    ) -> FloatArray | None:
+        if not len(cepstra):
+            return None
+        model, features = self.acoustic, self.acoustic.front_end.apply(cepstra)
+        for _ in range(2 if transform is None else 1):  # a first estimate is worth aligning again with
+            if transform is None:
+                alignments = model.speaker_independent.align(features, cepstra.offsets, words, self.lexicon)
+            else:
+                alignments = model.align(apply_affine(transform, features), cepstra.offsets, words, self.lexicon)
+            transform = estimate_fmllr(model, features, cepstra.lengths, alignments, transform, self.fmllr)
+        return transform
+
+    def align(
+        self, cepstra: Cepstra, words: Sequence[IntArray], transforms: SpeakerTransforms | None, executor: Executor
+    ) -> Alignments:
+        return align_speakers(self.acoustic, self.lexicon, cepstra, words, transforms, executor)
+
+
+def align_speakers(
+    acoustic: AcousticModel,
+    lexicon: Lexicon,
+    cepstra: Cepstra,
+    words: Sequence[IntArray],
+    transforms: SpeakerTransforms | None,
+    executor: Executor,
+) -> Alignments:
+    """Forced alignment, with each speaker adapted or not as `transforms` allows."""
+
+    def run(batch: slice) -> Alignments:
+        model, features = acoustic.view(cepstra[batch], transforms)
+        return model.align(features, cepstra[batch].offsets, words[batch], lexicon)
+
+    batches = [
+        slice(first + part.start, first + part.stop)
+        for first, stop in cepstra.speaker_runs()
+        for part in runs(cepstra.lengths[first:stop], 4 * BATCH_FRAMES)
+    ]
+    return Alignments.join(list(executor.map(run, batches, "aligning")))

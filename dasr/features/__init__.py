@@ -1,0 +1,1 @@
+"""From samples to the vectors that acoustic models score."""

@@ -1,0 +1,1 @@
+"""Words, pronunciations and language models."""

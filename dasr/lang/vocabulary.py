@@ -1,0 +1,70 @@
+"""Choosing a recogniser's words, and finding a pronunciation for each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dasr.core.arrays import offsets_of
+from dasr.lang.dictionary import NOISE, SILENCE, Dictionary, Pronunciation
+from dasr.lang.g2p import Guesser
+from dasr.lang.lexicon import Lexicon
+from dasr.lang.text import Speller, is_mark
+
+SILENT_MARKS = {"!sil", "<sil>", "[silence]", "[sil]"}
+
+
+class Pronouncer:
+    """Looks words up regardless of case and punctuation, and guesses the rest."""
+
+    def __init__(self, dictionary: Dictionary, guess: bool = True) -> None:
+        self.dictionary, self.guess = dictionary, guess
+        self.speller = Speller(dictionary)
+
+    @cached_property
+    def _guesser(self) -> Guesser:
+        return Guesser({word: variants for word, variants in self.dictionary.items() if not is_mark(word)})
+
+    def lacks(self, word: str) -> bool:
+        return self._look_up(word) is None
+
+    def _look_up(self, word: str) -> list[Pronunciation] | None:
+        if found := self.speller.find(word):
+            return self.dictionary[found]
+        if is_mark(word):
+            return [(SILENCE if word.lower() in SILENT_MARKS else NOISE,)]
+        parts = [self.speller.find(part) for part in word.split("-")]
+        if all(parts):
+            return [
+                tuple(phone for part in parts if part for phone in self.dictionary[part][0] if phone != SILENCE)
+                or (SILENCE,)
+            ]
+        return None
+
+    def pronounce(self, words: Iterable[str]) -> Dictionary:
+        """A word that cannot be guessed is noise."""
+        found = {word: self._look_up(word) for word in words}
+        unknown = [word for word, variants in found.items() if variants is None]
+        guesses = dict(zip(unknown, self._guesser.guess(unknown), strict=True)) if unknown and self.guess else {}
+        return {word: variants or [guesses.get(word) or (NOISE,)] for word, variants in found.items()}
+
+    def extend(self, lexicon: Lexicon, texts: Sequence[str]) -> Lexicon:
+        """`lexicon`, followed by the words of `texts` that it lacks."""
+        spoken = {word for text in texts for word in lexicon.speller.words(text)}
+        more = Lexicon.build(self.pronounce(sorted(spoken - lexicon.ids.keys())), lexicon.phones)
+        return replace(
+            lexicon,
+            words=lexicon.words + more.words[1:],
+            entry_offsets=offsets_of(np.append(np.diff(lexicon.entry_offsets), np.diff(more.entry_offsets[1:]))),
+            phone_offsets=offsets_of(np.append(np.diff(lexicon.phone_offsets), np.diff(more.phone_offsets))),
+            entry_phones=np.append(lexicon.entry_phones, more.entry_phones),
+            probabilities=np.append(lexicon.probabilities, more.probabilities),
+            silence_after=np.append(lexicon.silence_after, more.silence_after),
+        )
+
+
+def letter_dictionary(words: Iterable[str]) -> Dictionary:
+    """Spelling as pronunciation, for a language with no dictionary."""
+    spelled = {word: tuple(letter for letter in word.casefold() if letter.isalnum()) for word in words}
+    return {word: [letters] for word, letters in spelled.items() if letters and not is_mark(word)}

@@ -1,0 +1,108 @@
+"""Best paths, and the confidence of their tokens."""
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import pairwise
+
+import numpy as np
+
+from dasr.core.arrays import FloatArray, IntArray, kernel, offsets_of
+from dasr.lattice.lattice import Lattice, Weights
+
+
+def best_path(lattice: Lattice, weights: Weights) -> IntArray:
+    """The arcs of the best path. Of tied arcs into a state the first wins, as in Kaldi."""
+    return np.array(best_label_sequences(lattice, np.arange(1, lattice.num_arcs + 1), [weights])[0], np.int64) - 1
+
+
+def best_label_sequences(lattice: Lattice, labels: IntArray, grid: Sequence[Weights]) -> list[list[int]]:
+    """Under each of the weights, the `labels` of the best path's arcs, without zeros."""
+    table = np.array([(weights.acoustic_scale, weights.insertion_penalty) for weights in grid], np.float64)
+    arcs = lattice.source, lattice.target, lattice.label, lattice.acoustic, lattice.graph
+    backward, ends = _best_paths(*arcs, labels.astype(np.int32), lattice.num_states, table)
+    return [backward[start:stop].tolist()[::-1] for start, stop in pairwise([0, *ends.tolist()])]
+
+
+@kernel
+def _best_paths(
+    source: IntArray,
+    target: IntArray,
+    label: IntArray,
+    acoustic: FloatArray,
+    graph: FloatArray,
+    outputs: IntArray,
+    states: int,
+    grid: FloatArray,
+) -> tuple[IntArray, IntArray]:
+    found, ends = [0][:0], [0][:0]
+    for point in range(len(grid)):
+        forward, chosen = np.full(states, -np.inf), np.full(states, 0)
+        forward[0] = 0
+        for arc in range(len(source)):
+            score = forward[source[arc]] + (
+                grid[point, 0] * acoustic[arc] + graph[arc] - grid[point, 1] * (label[arc] > 0)
+            )
+            if score > forward[target[arc]]:
+                forward[target[arc]], chosen[target[arc]] = score, arc
+        state = states - 1
+        while state:
+            if outputs[chosen[state]]:
+                found.append(outputs[chosen[state]])
+            state = source[chosen[state]]
+        ends.append(len(found))
+    return np.array(found), np.array(ends)
+
+
+def nbest_paths(lattice: Lattice, weights: Weights, count: int) -> list[IntArray]:
+    """The arcs of the `count` best paths, in order. In a determinised lattice their token sequences are distinct."""
+    scores = lattice.scores(weights)
+    forward = lattice.sweep(scores)
+    slack = forward[lattice.target] - (forward[lattice.source] + scores)
+    order = np.lexsort((slack, lattice.target))
+    offsets = offsets_of(np.bincount(lattice.target, minlength=lattice.num_states))
+    arcs, ends = _nbest(offsets, lattice.source[order], lattice.target[order], slack[order], count)
+    return [path[::-1] for path in np.split(order[arcs], ends[:-1])]
+
+
+@kernel
+def _nbest(
+    offsets: IntArray, source: IntArray, target: IntArray, slack: FloatArray, count: int
+) -> tuple[IntArray, IntArray]:
+    """Paths run backward from the end. Each state's incoming arcs are sorted by slack.
+
+    A candidate is a found path whose arc at one position is swapped for the next best, then completed greedily.
+    """
+    arcs, ends = [0][:0], [0][:0]
+    queue = [(0.0, 0, 0)]  # slack; where the found path starts in `arcs`; where its arc is swapped
+    while len(queue) and len(ends) < count:
+        total, start, swapped = heappop(queue)
+        first = len(arcs)
+        arc = offsets[-2]
+        if len(ends):
+            for position in range(start, swapped):
+                arcs.append(arcs[position])
+            arc = arcs[swapped] + 1
+        while arc < len(source):
+            if arc + 1 < offsets[target[arc] + 1]:
+                heappush(queue, (total + slack[arc + 1] - slack[arc], first, len(arcs)))
+            arcs.append(arc)
+            arc = offsets[source[arc]] if source[arc] else len(source)
+        ends.append(len(arcs))
+    return np.array(arcs), np.array(ends)
+
+
+def arc_posteriors(lattice: Lattice, weights: Weights) -> FloatArray:
+    scores = lattice.scores(weights)
+    forward, backward = lattice.sweep(scores, total=True), lattice.sweep(scores, backward=True, total=True)
+    return np.exp(forward[lattice.source] + scores + backward[lattice.target] - backward[0])
+
+
+def confidences(lattice: Lattice, weights: Weights) -> FloatArray:
+    """For each arc, the posterior probability that its token is being spoken at its middle frame."""
+    posteriors = arc_posteriors(lattice, weights)
+    lane = lattice.label.astype(np.int64) * (lattice.num_frames + 1)  # each token has its own time line
+    starts, stops = lane + lattice.times[lattice.source], lane + lattice.times[lattice.target]
+    events = np.concatenate([starts, stops])
+    order = np.argsort(events)
+    running = np.cumsum(np.concatenate([posteriors, -posteriors])[order])
+    return running[np.searchsorted(events[order], (starts + stops) // 2, "right") - 1].clip(0, 1)

@@ -1,0 +1,1 @@
+"""Configuration, the stage runner, and the finished model."""

@@ -1,0 +1,90 @@
+"""Word and phone times for transcribed speech."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from dasr.core.arrays import offsets_of
+from dasr.core.errors import UserError, listing
+from dasr.core.files import write_lines
+from dasr.corpus.kaldi_dir import read_data_dir
+from dasr.corpus.utterance import LONGEST_SECONDS, Utterance
+from dasr.decode.export import ctm_lines, write_ctm
+from dasr.features.cepstra import Cepstra
+from dasr.features.extract import extract
+from dasr.features.mfcc import FRAME_SHIFT
+from dasr.lang.dictionary import read_dictionary
+from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
+from dasr.lang.vocabulary import Pronouncer
+from dasr.lattice.readout import TimedToken
+from dasr.lattice.textgrid import textgrid_lines
+from dasr.pipeline.model import Model
+from dasr.search.alignment import Alignments
+from dasr.search.hmm import ALONE, BEGINS, ENDS, PHONE, POSITION
+from dasr.search.transcript_graph import NO_ENTRY
+
+
+def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_commands: bool = False) -> dict[str, str]:
+    """Aligns a Kaldi data directory, and writes words.ctm, phones.ctm and a TextGrid for each utterance under `out`.
+
+    Returns the ids of the utterances that did not align, with the reasons. failed.txt lists them too.
+    """
+    model, data, out = model if isinstance(model, Model) else Model(model), Path(data), Path(out)
+    utterances = sorted(read_data_dir(data, allow_commands), key=lambda u: (u.speaker, u.recording, u.start, u.id))
+    failed = {u.id: "it has no transcript" for u in utterances if u.text is None}
+    if not (utterances := [u for u in utterances if u.text is not None]):
+        raise UserError(f"{data} has no transcribed utterance. It needs a file named text, with the same ids.")
+    texts = [u.text or "" for u in utterances]
+    lexicon = Pronouncer(read_dictionary(model.dictionary_path)).extend(model.recognizer.lexicon, texts)
+    recognizer, words = replace(model.recognizer, lexicon=lexicon), [lexicon.encode(text) for text in texts]
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        failed |= extract(utterances, model.mfcc, Path(scratch), model.executor)
+        cepstra = Cepstra.load(Path(scratch))
+        if long := [utterances[i].origin for i in np.flatnonzero(cepstra.lengths * FRAME_SHIFT > LONGEST_SECONDS)]:
+            raise UserError(
+                f"These utterances pass the limit of {LONGEST_SECONDS} s. Cut them into segments:\n{listing(long)}"
+            )
+        alignments = recognizer.align(cepstra, words, recognizer.adapt(cepstra, model.executor, words), model.executor)
+
+    ctms: dict[str, list[str]] = {"words": [], "phones": []}
+    for index, utterance in enumerate(utterances):
+        if not alignments.counts[index]:
+            failed.setdefault(utterance.id, "the transcript does not fit the audio")
+            continue
+        tiers = _tiers(alignments[index : index + 1], lexicon)
+        for name, tokens in tiers.items():
+            ctms[name] += ctm_lines(utterance, tokens)
+        lines = textgrid_lines(tiers, int(cepstra.lengths[index]), FRAME_SHIFT, utterance.start)
+        write_lines(out / "textgrids" / f"{_file_name(utterance)}.TextGrid", lines)
+    for name, lines in ctms.items():
+        write_ctm(out / f"{name}.ctm", lines)
+    write_lines(out / "failed.txt", (f"{key} {reason}" for key, reason in sorted(failed.items())))
+    return failed
+
+
+def _file_name(utterance: Utterance) -> str:
+    return "".join(quote(c, safe="") if c in "/\\%" else c for c in utterance.id)
+
+
+def _tiers(alignment: Alignments, lexicon: Lexicon) -> dict[str, Sequence[TimedToken]]:
+    times = offsets_of(alignment.durations.sum(axis=1)).tolist()
+    phones, positions, in_word = (
+        alignment.contexts[:, PHONE],
+        alignment.contexts[:, POSITION],
+        alignment.entries != NO_ENTRY,
+    )
+    firsts, lasts = (np.flatnonzero(in_word & np.isin(positions, (edge, ALONE))) for edge in (BEGINS, ENDS))
+    words = lexicon.entry_words[alignment.entries]
+    return {
+        "words": [
+            TimedToken(lexicon.words[words[i]], times[i], times[j + 1]) for i, j in zip(firsts, lasts, strict=True)
+        ],
+        "phones": [
+            TimedToken(lexicon.phones[p], times[i], times[i + 1]) for i, p in enumerate(phones) if p != SILENCE_PHONE
+        ],
+    }

@@ -1,0 +1,1 @@
+"""Graphs, forced alignment and beam search."""

@@ -1,0 +1,5 @@
+corpus:
+  reader: an4
+  respell: {OH: O}  # they sound alike and are equally likely, so only a tie could tell them apart
+decode:
+  compare: [mono, tri1, tri2]

@@ -1,0 +1,52 @@
+spot:
+- stone castle
+- river museum
+- rose garden
+- clock tower
+- old harbor
+- modern art gallery
+- silver lake park
+- royal theater
+- science museum
+- zoo
+- cathedral
+- lighthouse
+city:
+- ashford
+- bridgeport
+- fairview
+- kingston
+- newport
+- springfield
+- west haven
+- oak valley
+- maple falls
+date:
+- today
+- tomorrow
+- on monday
+- on tuesday
+- on wednesday
+- on thursday
+- on friday
+- on saturday
+- on sunday
+- this weekend
+- next week
+time:
+- in the morning
+- in the afternoon
+- in the evening
+- at noon
+- at eight o'clock
+- at nine o'clock
+- at ten thirty
+- at two o'clock
+- at four thirty
+- at six o'clock
+food:
+- italian
+- chinese
+- french
+- mexican
+- indian

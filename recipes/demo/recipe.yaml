@@ -1,0 +1,4 @@
+corpus:
+  reader: demo
+  dir: corpus
+  synthetic: true

@@ -1,0 +1,53 @@
+"""Tune the weights on dev, and score."""
+
+from dataclasses import asdict
+
+from dasr.cli import run_step
+from dasr.core.files import write_json, write_lines
+from dasr.decode.batch import shard_paths
+from dasr.decode.evaluation import Scorer
+from dasr.decode.recognizer import RecognizerOptions, Unit
+from dasr.decode.references import references
+from dasr.lang.dictionary import read_dictionary
+from dasr.lang.vocabulary import Pronouncer
+from dasr.lattice.lattice import Weights
+from dasr.pipeline.config import ScoreOptions
+from dasr.pipeline.step import Figures, stage
+from dasr.pipeline.work import WorkDir
+
+
+@stage(
+    9,
+    reads=["data/manifests", "data/features", "data/lang/dictionary.txt", "exp/{model}/model", "exp/{model}/decode"],
+    writes=["exp/{model}/scores"],
+    options=["score", "search", "decode.units"],
+    each_model=True,
+)
+def score(work: WorkDir, options: ScoreOptions, search: RecognizerOptions, units: list[Unit]) -> Figures:
+    acoustic, lexicon = work.acoustic_model(), work.lexicon()
+    pronouncer = Pronouncer(read_dictionary(work.input("data/lang/dictionary.txt"))) if "phones" in units else None
+    weights: dict[Unit, Weights] = {}
+    scores: Figures = {}
+    for name in sorted(work.held_out_sets, key=lambda name: name != "dev"):
+        utterances, decoded = work.utterances(name), f"exp/{{model}}/decode/{name}"
+        texts = {index: utterance.text for index, utterance in enumerate(utterances) if utterance.text is not None}
+        truth = references(
+            texts, work.cepstra(name), acoustic, lexicon, pronouncer, work.transforms(decoded), work.executor
+        )
+        for unit in units:
+            lines = (" ".join([utterances[index].id, *tokens]) for index, tokens in truth[unit].items())
+            write_lines(work.output(f"exp/{{model}}/scores/{name}/{unit}.ref.txt"), sorted(lines))
+            scorer = Scorer(lexicon.symbols(unit), truth[unit], work.executor)
+            shards = shard_paths(work.input(decoded), unit)
+            if name == "dev":
+                weights[unit] = scorer.tune(
+                    shards, getattr(options, unit), Weights(getattr(search, unit).acoustic_scale)
+                )
+            scores.setdefault(name, {})[unit] = scorer.figures(shards, weights[unit])
+    tuned = {unit: asdict(values) for unit, values in weights.items()}
+    write_json(work.output("exp/{model}/scores/weights.json"), tuned)
+    return {"models": {work.model: {"weights": tuned, "scores": scores}}}
+
+
+if __name__ == "__main__":
+    run_step(__file__)
