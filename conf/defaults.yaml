@@ -36,43 +36,43 @@ mono:
   gaussians: null              # null: from the amount of speech
   iterations: 24
   realign: [0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20]  # iterations that begin by aligning again
-  variance_smoothing: 20       # frames' worth of a pdf's average variance that each of its Gaussians gets
+  variance_smoothing: 60       # frames' worth of a pdf's average variance that each of its Gaussians gets
   frames_per_gaussian: 20      # a pdf's mixture stops growing at this
 
 tri1:                          # triphones on deltas
   leaves: null                 # the most that the tree may have; null: from the amount of speech
-  least_gain: 500              # in log-likelihood, for a split
+  least_gain: 400              # in log-likelihood, for a split
   gaussians: null
   iterations: 16
   realign: [5, 11]
-  variance_smoothing: 20
+  variance_smoothing: 100
   frames_per_gaussian: 20
 
 tri2:                          # triphones on LDA+MLLT
   dimension: 40
   mllt: [1, 3, 5, 9]           # iterations that update the rotation
   leaves: null
-  least_gain: 500
+  least_gain: 400
   gaussians: null
   iterations: 16
   realign: [5, 11]
-  variance_smoothing: 20
+  variance_smoothing: 100
   frames_per_gaussian: 20
 
 tri3:                          # speaker-adaptive training
   fmllr: [2, 5, 9]             # iterations that update the speakers' transforms
   leaves: null
-  least_gain: 500
+  least_gain: 400
   gaussians: null
   iterations: 16
   realign: [5, 11]
-  variance_smoothing: 20
+  variance_smoothing: 100
   frames_per_gaussian: 20
 
 fmllr:                         # speaker transforms, in training and in decoding
   least_frames: 500            # of speech; a speaker with less gets the speaker-independent model
-  most_frames: 30000           # of a speaker's audio to estimate from
-  prior_frames: 100            # weight of the prior that holds a transform near the identity
+  most_frames: 60000           # of a speaker's audio to estimate from
+  prior_frames: 50             # weight of the prior that holds a transform near the identity
 
 adapt:                         # MLLR, in place of training
   model: null                  # another run's model/ to start from
@@ -107,7 +107,7 @@ search:
   first_pass:                  # finds the words that a tri3 model adapts on
     beam: 10
     max_active: 1000
-    passes: 1                  # 0 decodes without adapting
+    passes: 2                  # 0 decodes without adapting
 
 score:                         # the grids searched on dev; a language-model weight is 1 / acoustic_scale
   words:

@@ -13,7 +13,9 @@ def compute_features(work: WorkDir, options: FeatureOptions) -> None:
     for name in work.corpus["sets"]:
         utterances = work.utterances(name)
         work.watch(utterance.audio.location for utterance in utterances if not utterance.audio.is_command)
-        failures = extract(utterances, Mfcc(options), work.output(f"data/features/{name}"), work.executor)
+        failures = extract(
+            utterances, Mfcc(options, work.executor.device), work.output(f"data/features/{name}"), work.executor
+        )
         # Stage 1 has already named those with no length.
         tolerate(
             name, [f'"{u.id}": {failures[u.id]}' for u in utterances if u.id in failures and u.end], len(utterances)

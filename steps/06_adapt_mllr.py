@@ -4,13 +4,14 @@ from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
 from dasr.core.errors import UserError
 from dasr.decode.adaptation import MllrOptions, adapt_to_corpus
-from dasr.decode.recognizer import Recognizer
+from dasr.decode.recognizer import Recognizer, Unit
 from dasr.features.mfcc import FeatureOptions
 from dasr.pipeline.model import Model
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.training import TRAINING_DATA, keep, training_set
 from dasr.pipeline.work import WorkDir
 from dasr.search.compose import build_graph
+from dasr.search.graph import Graph
 
 
 @stage(
@@ -31,8 +32,10 @@ def adapt_mllr(
     ]:
         raise UserError(f"{options.model} was trained on other features. Add: {' '.join(settings)}")
     data, acoustic = training_set(work), source.recognizer.acoustic
-    graph = build_graph(acoustic.hmms, data.lexicon, work.lm("words"))
-    recognizer = Recognizer(acoustic, data.lexicon, {"words": graph}, source.recognizer.options, fmllr)
+    graphs: dict[Unit, Graph] = {}
+    if not options.supervised:
+        graphs["words"] = build_graph(acoustic.hmms, data.lexicon, work.lm("words"))
+    recognizer = Recognizer(acoustic, data.lexicon, graphs, source.recognizer.options, fmllr)
     return keep(work, data, adapt_to_corpus(recognizer, data, options), learn_pronunciations and options.supervised)
 
 

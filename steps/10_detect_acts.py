@@ -24,6 +24,7 @@ log = logging.getLogger("dasr.steps")
         "data/manifests",
         "data/lang",
         "data/lm",
+        "export/dev/words/info.json",  # ties these acts to the lattices that they lie beside
         *(f"exp/{{model}}/{part}" for part in ("model", "decode", "crossfit", "scores")),
     ],
     writes=["export", "model/acts"],

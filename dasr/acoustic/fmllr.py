@@ -7,6 +7,7 @@ from dasr.acoustic.estimation import accumulate
 from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.transforms import solve_rows, weighted_scatter, with_ones
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
+from dasr.core.device import CPU, Device
 from dasr.core.options import Options
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import apply_affine
@@ -37,6 +38,7 @@ def estimate_fmllr(
     alignments: Alignments,
     previous: FloatArray | None,
     options: FmllrOptions,
+    device: Device = CPU,
 ) -> FloatArray | None:
     """From one speaker's unadapted features; None if they hold too little speech. `previous` is the last estimate."""
     pdfs = alignments.speech_pdfs(model.hmms, lengths)
@@ -55,7 +57,7 @@ def estimate_fmllr(
     )
     half = planes.shape[1] // 2
     extended = with_ones(features)
-    scatter = weighted_scatter(extended, -2 * by_frame[:, 1 + half : 1 + half + size])
+    scatter = weighted_scatter(extended, -2 * by_frame[:, 1 + half : 1 + half + size], device)
     linear = (by_frame[:, 1 : 1 + size].T @ extended).astype(np.float64)
 
     # The prior is frames drawn from the model itself, for which the identity is best.

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from dasr.acoustic.transforms import weighted_scatter, with_ones
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, vector_kernel
+from dasr.core.device import CPU, Array, Device
 from dasr.core.files import Stored
 from dasr.search.aligner import Mixtures
 
@@ -61,18 +63,30 @@ class Gmms(Stored):
         matrix = np.column_stack([constants, halves[:, 0], halves[:, 1]])[order]
         return np.ascontiguousarray(matrix.T), offsets_of(np.bincount(layers)), places.astype(np.uint32)
 
-    def log_likelihoods(self, features: FloatArray) -> FloatArray:
+    @cached_property
+    def _matrices(self) -> dict[Device, Array]:
+        """The matrix of `_layers`, on each device that has used it."""
+        return {}
+
+    def log_likelihoods(self, features: FloatArray, device: Device = CPU) -> FloatArray:
         """(frames, pdfs)"""
         matrix, layers, places = self._layers
-        expanded = np.column_stack([np.ones(len(features), np.float32), features, features * features])
+        if device not in self._matrices:
+            self._matrices[device] = device.put(matrix)
+        expanded = device.put(np.column_stack([np.ones(len(features), np.float32), features, features * features]))
         result = np.empty((len(features), self.num_pdfs), np.float32)
-        scores, sums = np.empty((BLOCK, matrix.shape[1]), np.float32), np.empty((BLOCK, self.num_pdfs), np.float32)
-        for start in range(0, len(features), BLOCK):
-            peaks = result[start : start + BLOCK]
-            count = len(peaks)
-            np.matmul(expanded[start : start + BLOCK], matrix, out=scores[:count])
-            _sum_layers(scores, layers, places, peaks, sums)
-            peaks += np.log(sums[:count], out=sums[:count])
+        for start in range(0, len(features), BLOCK * device.batch):
+            block = slice(start, start + BLOCK * device.batch)
+            scores = expanded[block] @ self._matrices[device]
+            if device is CPU:  # fused, this sum is quicker than the product; in array operations it is slower
+                sums = np.empty_like(result[block])
+                _sum_layers(scores, layers, places, result[block], sums)
+                result[block] += np.log(sums, out=sums)
+            else:
+                total = scores[:, : self.num_pdfs]
+                for first, stop in pairwise(layers[1:].tolist()):
+                    total[:, : stop - first] = device.xp.logaddexp(total[:, : stop - first], scores[:, first:stop])
+                result[block] = device.get(total[:, device.put(places.astype(np.int64))])
         return result
 
 

@@ -41,7 +41,7 @@ class SatOptions(TriOptions):
 def default_sizes(frames: int) -> tuple[int, int]:
     """Leaves and Gaussians for this much speech."""
     hours = frames / 360_000
-    return round(1000 * hours**0.4), round(8000 * hours**0.65)
+    return round(1100 * hours**0.45), round(12_000 * hours**0.55)
 
 
 def train_monophones(
@@ -106,7 +106,9 @@ def adapt_speakers(data: TrainingSet, state: Training, options: FmllrOptions) ->
         cepstra, alignments = data.cepstra[samples[speaker]], state.alignments[samples[speaker]]
         previous = old.of_speaker(speaker) if old else None
         features = state.model.front_end.apply(cepstra)
-        return estimate_fmllr(state.model, features, cepstra.lengths, alignments, previous, options)
+        return estimate_fmllr(
+            state.model, features, cepstra.lengths, alignments, previous, options, data.executor.device
+        )
 
     matrices = list(data.executor.map(run, range(len(samples))))
     return replace(state, transforms=SpeakerTransforms.of(matrices, state.model.gmms.means.shape[1]))

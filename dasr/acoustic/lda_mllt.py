@@ -48,7 +48,7 @@ def rotate(data: TrainingSet, model: AcousticModel, alignments: Alignments) -> A
         heavy = weights > 0.05
         frames, components, weights = frames[heavy], components[heavy], weights[heavy, None]
         return weights.sum(axis=0), weighted_scatter(
-            features[frames] - means[components], weights * precisions[components]
+            features[frames] - means[components], weights * precisions[components], data.executor.device
         )
 
     count, scatter = data.sum(run)

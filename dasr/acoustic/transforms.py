@@ -6,6 +6,7 @@ The method is that of Gales, "Maximum likelihood linear transformations for HMM-
 import numpy as np
 
 from dasr.core.arrays import FloatArray, vector_kernel
+from dasr.core.device import CPU, Device
 
 CHUNK = 256  # vectors whose products are held at a time
 SWEEPS = 20
@@ -16,16 +17,19 @@ def with_ones(vectors: FloatArray) -> FloatArray:
     return np.column_stack([vectors, np.ones(len(vectors), vectors.dtype)])
 
 
-def weighted_scatter(vectors: FloatArray, weights: FloatArray) -> FloatArray:
+def weighted_scatter(vectors: FloatArray, weights: FloatArray, device: Device = CPU) -> FloatArray:
     """For each column `i` of `weights`, the sum over rows `t` of `weights[t, i] * outer(vectors[t], vectors[t])`."""
     vectors, weights = np.ascontiguousarray(vectors, np.float32), weights.astype(np.float32, copy=False)
     size = vectors.shape[1]
     rows, columns = np.tril_indices(size)
     products, packed = np.empty((CHUNK, len(rows)), np.float32), np.zeros((weights.shape[1], len(rows)))
-    for start in range(0, len(vectors), CHUNK):
-        chunk = vectors[start : start + CHUNK]
-        _lower_products(chunk, products)
-        packed += weights[start : start + CHUNK].T @ products[: len(chunk)]
+    for start in range(0, len(vectors), CHUNK * device.batch):
+        chunk, shares = (device.put(array[start : start + CHUNK * device.batch]) for array in (vectors, weights))
+        if device is CPU:  # NumPy's indexing would take longer than the product
+            _lower_products(chunk, products)
+        else:
+            products = chunk[:, device.put(rows)] * chunk[:, device.put(columns)]
+        packed += device.get(shares.T @ products[: len(chunk)])
     scatter = np.empty((len(packed), size, size))
     scatter[:, rows, columns] = scatter[:, columns, rows] = packed
     return scatter

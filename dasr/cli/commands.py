@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,8 @@ class _Command(click.Command):
 PATH = click.Path(path_type=Path)
 STAGE = click.IntRange(0, 12)
 jobs_option = click.option("--nj", type=click.IntRange(1, 1024), metavar="N", help="Threads.  [default: all cores]")
-device_option = click.option(
-    "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True, help="For dense maths."
-)
+DEVICE = click.Choice(["auto", "cpu", "cuda"])
+device_option = partial(click.option, "--device", type=DEVICE, show_default=True, help="For dense maths.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -47,7 +47,7 @@ main.command_class = _Command
 @click.option("--stage", type=STAGE, metavar="N", help="Redo this stage and the later ones.")
 @click.option("--stop-stage", type=STAGE, default=12, metavar="N", help="The last stage to run.")
 @jobs_option
-@device_option
+@device_option(default="auto")
 @click.option("--cmd", type=click.Choice(["local"]), default="local", expose_value=False, help="Where jobs run.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change an option of conf/defaults.yaml.")
 @click.pass_obj
@@ -71,10 +71,11 @@ def run_step(script: str) -> None:
 @click.argument("audio", type=PATH, nargs=-1, required=True)
 @click.option("--same-speaker", is_flag=True, help="The files are one speaker's, so normalise and adapt on all.")
 @jobs_option
-def recognize(model: Path, audio: tuple[Path, ...], same_speaker: bool, nj: int | None) -> None:
+@device_option(default="cpu")
+def recognize(model: Path, audio: tuple[Path, ...], same_speaker: bool, nj: int | None, device: str) -> None:
     """Print words, phones and act of each AUDIO file, as JSON lines."""
     failed = False
-    for result in dasr.Model(model, nj).stream(audio, same_speaker):
+    for result in dasr.Model(model, nj, device).stream(audio, same_speaker):
         if isinstance(result, UserError):
             failed = True
             click.echo(f"Error: {result}", err=True)

@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.progress import track
 from threadpoolctl import ThreadpoolController
 
+from dasr.core.device import CPU, Device
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -27,7 +29,8 @@ def _blas() -> ThreadpoolController:
 class Executor:
     """Shows progress bars if it is given a console that is a terminal."""
 
-    def __init__(self, jobs: int | None = None, console: Console | None = None) -> None:
+    def __init__(self, jobs: int | None = None, console: Console | None = None, device: Device = CPU) -> None:
+        self.device = device
         self.jobs = jobs or available_cores()
         self._console = console
         self._pool = ThreadPoolExecutor(self.jobs)

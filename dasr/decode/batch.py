@@ -32,7 +32,9 @@ def decode_to_folder(
     def run(shard: slice) -> None:
         paths = {unit: folder / unit / f"{shard.start:09d}.npz" for unit in recognizer.graphs}
         if not all(map(Path.exists, paths.values())):
-            results = [recognizer.decode(cepstra[index : index + 1], transforms) for index in order[shard]]
+            results = [
+                recognizer.decode(cepstra[index : index + 1], transforms, executor.device) for index in order[shard]
+            ]
             for unit, path in paths.items():
                 save_lattices(path, order[shard].tolist(), [result[unit] for result in results])
 

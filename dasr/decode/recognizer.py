@@ -11,6 +11,7 @@ from pydantic import Field
 from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_fmllr
 from dasr.acoustic.model import AcousticModel, SpeakerTransforms
 from dasr.core.arrays import BoolArray, FloatArray, IntArray, runs
+from dasr.core.device import CPU, Device
 from dasr.core.executor import Executor
 from dasr.core.options import Options
 from dasr.features.cepstra import Cepstra
@@ -55,10 +56,12 @@ class Recognizer:
     def _roles(self) -> tuple[BoolArray, BoolArray]:
         return id_roles(len(self.lexicon.phones))
 
-    def decode(self, utterance: Cepstra, transforms: SpeakerTransforms | None) -> dict[Unit, Lattice]:
+    def decode(
+        self, utterance: Cepstra, transforms: SpeakerTransforms | None, device: Device = CPU
+    ) -> dict[Unit, Lattice]:
         """Determinised lattices with an arc for each token."""
         model, features = self.acoustic.view(utterance, transforms)
-        scores = model.gmms.log_likelihoods(features)
+        scores = model.gmms.log_likelihoods(features, device)
         return {unit: self._lattice(graph, scores, getattr(self.options, unit)) for unit, graph in self.graphs.items()}
 
     def _lattice(self, graph: Graph, scores: FloatArray, options: SearchOptions) -> Lattice:
@@ -79,7 +82,7 @@ class Recognizer:
             words = []
             for index in range(batch.start, batch.stop):
                 model, features = self.acoustic.view(cepstra[index : index + 1], transforms)
-                lattice = search(self.graphs["words"], model.gmms.log_likelihoods(features), options)
+                lattice = search(self.graphs["words"], model.gmms.log_likelihoods(features, executor.device), options)
                 words.append(lattice.tokens(best_path(lattice, Weights(options.acoustic_scale))))
             return words
 
@@ -110,11 +113,13 @@ class Recognizer:
                 (cepstra[own], [by_utterance[i] for i in own], transforms.of_speaker(s))
                 for s, own in enumerate(samples)
             ]
-            transforms = SpeakerTransforms.of(list(executor.map(lambda task: self._transform(*task), tasks)), size)
+            transforms = SpeakerTransforms.of(
+                list(executor.map(lambda task: self._transform(*task, executor.device), tasks)), size
+            )
         return transforms
 
     def _transform(
-        self, cepstra: Cepstra, words: Sequence[IntArray], transform: FloatArray | None
+        self, cepstra: Cepstra, words: Sequence[IntArray], transform: FloatArray | None, device: Device
     ) -> FloatArray | None:
         if not len(cepstra):
             return None
@@ -124,7 +129,7 @@ class Recognizer:
                 alignments = model.speaker_independent.align(features, cepstra.offsets, words, self.lexicon)
             else:
                 alignments = model.align(apply_affine(transform, features), cepstra.offsets, words, self.lexicon)
-            transform = estimate_fmllr(model, features, cepstra.lengths, alignments, transform, self.fmllr)
+            transform = estimate_fmllr(model, features, cepstra.lengths, alignments, transform, self.fmllr, device)
         return transform
 
     def align(

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from dasr.core.arrays import FloatArray
+from dasr.core.device import CPU, Device
 from dasr.core.options import Options
 
 FRAME_SHIFT = 0.01  # seconds
@@ -14,6 +14,7 @@ FRAME_LENGTH = 0.025
 PREEMPHASIS = 0.97
 LOWEST_FREQUENCY = 20.0
 LIFTER = 22
+LEAST_ENERGY = float(np.finfo(np.float32).eps)
 CHUNK = 256  # frames at a time, to stay in cache
 
 
@@ -26,14 +27,14 @@ class FeatureOptions(Options):
 
 
 class Mfcc:
-    def __init__(self, options: FeatureOptions) -> None:
-        self.options = options
+    def __init__(self, options: FeatureOptions, device: Device = CPU) -> None:
+        self.options, self._device = options, device
         self._shift = round(options.sample_rate * FRAME_SHIFT)
         self._length = int(options.sample_rate * FRAME_LENGTH)
         self._fft_size = 1 << (self._length - 1).bit_length()
-        self._window = (np.hanning(self._length) ** 0.85).astype(np.float32)
-        self._filters = _mel_filters(options, self._fft_size)
-        self._cosines = _liftered_dct(options)
+        self._window = device.put((np.hanning(self._length) ** 0.85).astype(np.float32))
+        self._filters = device.put(_mel_filters(options, self._fft_size))
+        self._cosines = device.put(_liftered_dct(options))
 
     @cached_property
     def _dither(self) -> FloatArray:
@@ -42,8 +43,7 @@ class Mfcc:
 
     def __call__(self, samples: FloatArray) -> FloatArray:
         """(frames, cepstra) from samples in [-1, 1]. Only whole frames count."""
-        from scipy.fft import rfft  # three times NumPy's speed in float32, but slow to import
-
+        device, xp = self._device, self._device.xp
         count = max(0, (len(samples) - self._length) // self._shift + 1)
         cepstra = np.empty((count, self.options.cepstra), np.float32)
         if not count:
@@ -52,13 +52,13 @@ class Mfcc:
         # The window is zero at a frame's first sample, so pre-emphasis can run over the whole signal.
         emphasised = signal.copy()
         emphasised[1:] -= PREEMPHASIS * signal[:-1]
-        plain, frames = (sliding_window_view(x, self._length)[:: self._shift] for x in (signal, emphasised))
-        for start in range(0, count, CHUNK):
-            chunk = slice(start, start + CHUNK)
-            offset = np.einsum("ij->i", plain[chunk])[:, None] * ((1 - PREEMPHASIS) / self._length)
-            spectrum = rfft((frames[chunk] - offset) * self._window, self._fft_size).view(np.float32)
-            energies = np.square(spectrum, out=spectrum) @ self._filters
-            cepstra[chunk] = np.log(np.maximum(energies, np.finfo(np.float32).eps)) @ self._cosines
+        plain, frames = (device.windows(device.put(x), self._length, self._shift) for x in (signal, emphasised))
+        for start in range(0, count, CHUNK * device.batch):
+            chunk = slice(start, start + CHUNK * device.batch)
+            offset = xp.einsum("ij->i", plain[chunk])[:, None] * ((1 - PREEMPHASIS) / self._length)
+            spectrum = device.spectrum((frames[chunk] - offset) * self._window, self._fft_size)
+            energies = xp.square(spectrum, out=spectrum) @ self._filters
+            cepstra[chunk] = device.get(xp.log(energies.clip(min=LEAST_ENERGY)) @ self._cosines)
         return cepstra
 
 

@@ -20,7 +20,7 @@ NONE = -1
 
 
 def determinize(lattice: Lattice, weights: Weights, beam: float = np.inf, most_tokens: int = 2**40) -> Lattice:
-    """Stops, in effect narrowing the beam, once the result has `most_tokens` labelled transitions."""
+    """Stops, in effect narrowing the beam, when it has `most_tokens` labelled transitions and the best path."""
     if not lattice.num_arcs:
         return lattice
     scores = lattice.scores(weights)
@@ -61,8 +61,8 @@ def _determinize(
     label_seen, label_chain, label_slack = np.full(labels, NONE), np.full(labels, NONE), np.full(labels, 0.0)
     queue = [(0.0, 0)]
     frontier, found = [0][:0], [0][:0]
-    turn = 0
-    while len(queue) and (turn < most_tokens or not len(finals)):
+    turn, least_final = 0, np.inf
+    while len(queue) and (turn < most_tokens or least_final > TOLERANCE / 1000):
         best, chain = heappop(queue)
         chain = -chain  # the newest first among ties, which reaches an end soonest
         turn += 1
@@ -120,6 +120,7 @@ def _determinize(
             link_arc.append(way_arc[state])
             link_next.append(NONE)
             if state == states - 1:
+                least_final = min(least_final, cost[state])
                 finals.append(node)
             for arc in range(offsets[state], offsets[state + 1]):
                 total, token, after = cost[state] + slack[arc], label[arc], target[arc]

@@ -26,6 +26,7 @@ from dasr.lang.ngram import NgramModel
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
+from dasr.pipeline.hardware import choose_device
 from dasr.search.graph import Graph
 
 if TYPE_CHECKING:
@@ -84,7 +85,8 @@ class Model:
                 f"Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "Stage 9 writes one, as model/."
             )
             raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
-        self.executor, self.dictionary_path = Executor(nj), folder / "dictionary.txt"
+        self.executor = Executor(nj, device=choose_device(device, nj)[0])
+        self.dictionary_path = folder / "dictionary.txt"
         description = read_json(folder / "model.json")
         try:
             if description["format"] != FORMAT:
@@ -103,7 +105,7 @@ class Model:
             unit: Readout(lexicon.symbols(unit), NgramModel.load(folder / f"{unit}_lm.npz"), weights[unit])
             for unit in weights
         }
-        self.mfcc = Mfcc(self.features)
+        self.mfcc = Mfcc(self.features, self.executor.device)
 
     @cached_property
     def acts(self) -> "ActModel | None":
@@ -157,7 +159,7 @@ class Model:
         def decode(batch: slice) -> list[Turn]:
             turns = []
             for index in range(batch.start, batch.stop):
-                lattices = self.recognizer.decode(cepstra[index : index + 1], transforms)
+                lattices = self.recognizer.decode(cepstra[index : index + 1], transforms, self.executor.device)
                 lists = {
                     unit: tuple(self.readouts[unit].read(lattice, self._count)[0]) for unit, lattice in lattices.items()
                 }

@@ -36,7 +36,7 @@ def summary(results: Mapping[str, Any]) -> str:
             *(
                 _cell(units.get(unit, {}), key)
                 for unit in ("words", "phones")
-                for key in ("error", "oracle_error", "arcs_per_frame")
+                for key in ("error", "oracle_error", "depth")
             ),
         ]
         for model, figures in results.get("models", {}).items()
@@ -45,7 +45,7 @@ def summary(results: Mapping[str, Any]) -> str:
     if not recognition:
         return ""
     speech = "synthetic speech" if results["synthetic"] else "speech"
-    heading = ["model", "set", "word error", "oracle", "arcs/frame", "phone error", "oracle", "arcs/frame"]
+    heading = ["model", "set", "word error", "oracle", "density", "phone error", "oracle", "density"]
     lines = [f"Recipe {results['recipe']}: recognition of {speech}; errors in %", *_table(heading, recognition)]
     accuracies = results.get("acts", {}).get("accuracy", {})
     if rows := [[results["model"], name, *(_cell(row, key) for key in DETECTORS)] for name, row in accuracies.items()]:
@@ -69,7 +69,7 @@ def summary(results: Mapping[str, Any]) -> str:
 
 
 def _cell(figures: Mapping[str, float], key: str) -> str:
-    return f"{figures[key]:.{2 if key == 'arcs_per_frame' else 1}f}" if key in figures else "-"
+    return f"{figures[key]:.1f}" if key in figures else "-"
 
 
 def _table(heading: list[str], rows: list[list[str]]) -> list[str]:

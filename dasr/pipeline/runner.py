@@ -2,8 +2,9 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
 from dasr.pipeline.config import Config, load_config
+from dasr.pipeline.hardware import choose_device
 from dasr.pipeline.ledger import PRIVATE, Ledger, Record, file_digest, is_within, stamp
 from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
@@ -53,11 +55,20 @@ def run(
         raise UserError(f"The corpus folder {config.corpus.dir} does not exist. Give its place with --corpus-dir.")
     steps = load_steps(found, config)
     console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+    @cache
+    def make_executor() -> Executor:
+        """Called when a step first has to run, since trying a GPU takes seconds."""
+        chosen, reason = choose_device(device, nj)
+        executor = Executor(nj, console, chosen)
+        console.print(f"{executor.jobs} job(s). {reason}")
+        return executor
+
     with _locked(root):
         if config.corpus.dir:
             write_json(memory, {"recipe": found.name, "dir": str(config.corpus.dir)})
-        runner = _Runner(found, config, steps, Ledger(root), Executor(nj, console), console)
-        console.print(f"Recipe {found.name} in {root}, with {runner.executor.jobs} job(s).")
+        runner = _Runner(found, config, steps, Ledger(root), make_executor, console)
+        console.print(f"Recipe {found.name}, in {root}")
         try:
             runner.run(stage, stop_stage, only)
         finally:
@@ -84,7 +95,13 @@ def _locked(root: Path) -> Iterator[None]:
 
 class _Runner:
     def __init__(
-        self, recipe: Recipe, config: Config, steps: list[Step], ledger: Ledger, executor: Executor, console: Console
+        self,
+        recipe: Recipe,
+        config: Config,
+        steps: list[Step],
+        ledger: Ledger,
+        executor: Callable[[], Executor],
+        console: Console,
     ) -> None:
         self.recipe, self.config, self.steps = recipe, config, steps
         self.ledger, self.executor, self.console = ledger, executor, console
@@ -142,6 +159,7 @@ class _Runner:
 
     def _execute(self, step: Step, reason: str | None) -> None:
         self._require_inputs(step)
+        executor = self.executor()
         self.console.print(f"[{step.number:2}] {step.title}{f', since {reason}' if reason else ''}")
         fingerprint, root = self._fingerprint(step), self.ledger.root
         partial = root / PRIVATE / "partial" / step.name
@@ -151,7 +169,7 @@ class _Runner:
         else:
             shutil.rmtree(partial, ignore_errors=True)
             write_json(marker, fingerprint)
-        work = WorkDir(root, partial, step, self.recipe, self.executor)
+        work = WorkDir(root, partial, step, self.recipe, executor)
         figures, not_needed = None, None
         with _logging_to(root / "log" / f"{step.name}.log"), measure() as usage:
             try:

@@ -15,7 +15,7 @@ from dasr.search.fst import Arcs, Fst
 from dasr.search.graph import Graph, Labels, expand_hmm_states
 from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, LEFT, PHONE, POSITION, RIGHT, STATES, Hmms, entry_ids
 
-DELTA = 2.0**-13  # the optimisers round weights to this
+DELTA = 2.0**-13  # determinisation takes weights this close for equal
 # H's own states: whether the next phone opens a word, and whether the word's label has been read.
 OPENING, OPENING_LABELLED, WITHIN, WITHIN_LABELLED = range(4)
 WORD_ROUTES = {
@@ -29,19 +29,20 @@ WORD_ROUTES = {
 def build_graph(hmms: Hmms, lexicon: Lexicon, lm: NgramModel, of_phones: bool = False) -> Graph:
     """With `of_phones`, each word is one phone, which may sound as it does at any position in a real word."""
     backoff = len(lexicon.words)
-    graph = _optimized(_lexicon(lexicon, lm.vocabulary, backoff), _grammar(lm, backoff).to_openfst("ilabel"))
+    # Each graph replaces the last under one name, so that at most two are in memory.
+    graph = _grammar(lm, backoff).to_openfst("ilabel")
+    graph = kaldifst.compose(_lexicon(lexicon, lm.vocabulary, backoff).to_openfst("olabel"), graph)
+    kaldifst.determinize_star(graph, DELTA, use_log=True)
+    graph = Fst.from_openfst(graph).merged().to_openfst("ilabel")
     passed = hmms.num_phones + np.append(lm.vocabulary, backoff)
     graph, windows = kaldifst.compose_context(passed.tolist(), 3, 1, graph)
     kaldifst.arcsort(graph, "ilabel")
     transducer, labels = _hmms(hmms, windows, backoff, of_phones)
-    return expand_hmm_states(Fst.from_openfst(_optimized(transducer, graph)), labels, hmms)
-
-
-def _optimized(left: Fst, right: kaldifst.StdVectorFst) -> kaldifst.StdVectorFst:
-    graph = kaldifst.compose(left.to_openfst("olabel"), right)
+    graph = kaldifst.compose(transducer.to_openfst("olabel"), graph)
     kaldifst.determinize_star(graph, DELTA, use_log=True)
-    kaldifst.minimize_encoded(graph, DELTA)
-    return graph
+    graph = Fst.from_openfst(graph)
+    graph = graph.merged()
+    return expand_hmm_states(graph, labels, hmms)
 
 
 def _grammar(lm: NgramModel, backoff: int) -> Fst:

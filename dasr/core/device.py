@@ -1,0 +1,57 @@
+"""Where dense maths runs. NumPy and torch spell it alike, so one piece of code serves both."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dasr.core.arrays import FloatArray
+
+Array = Any  # NumPy's or torch's
+
+
+class Device:
+    """The CPU, through NumPy. `xp` is the module of array functions."""
+
+    name = "cpu"
+    xp: Any = np
+    batch = 1  # multiplies the sizes of blocks that were chosen to fit a CPU's cache
+
+    def put(self, array: FloatArray) -> Array:
+        return array
+
+    def get(self, array: Array) -> FloatArray:
+        return array
+
+    def windows(self, signal: Array, length: int, shift: int) -> Array:
+        return sliding_window_view(signal, length)[::shift]
+
+    def spectrum(self, frames: Array, size: int) -> Array:
+        """Each row's real FFT, with real and imaginary parts side by side."""
+        from scipy.fft import rfft  # faster than NumPy's in float32, but slow to import
+
+        return rfft(frames, size).view(np.float32)
+
+
+class TorchDevice(Device):
+    batch = 32
+
+    def __init__(self, name: str) -> None:
+        import torch
+
+        self.name, self.xp = name, torch
+
+    def put(self, array: FloatArray) -> Array:
+        return self.xp.as_tensor(np.ascontiguousarray(array), device=self.name)
+
+    def get(self, array: Array) -> FloatArray:
+        return array.cpu().numpy()
+
+    def windows(self, signal: Array, length: int, shift: int) -> Array:
+        return signal.unfold(0, length, shift)
+
+    def spectrum(self, frames: Array, size: int) -> Array:
+        return self.xp.view_as_real(self.xp.fft.rfft(frames, size)).flatten(1)
+
+
+CPU = Device()

@@ -1,0 +1,61 @@
+"""Choosing between the CPU and a GPU."""
+
+import ctypes
+import time
+
+import numpy as np
+
+from dasr.acoustic.gmm import Gmms
+from dasr.acoustic.transforms import weighted_scatter
+from dasr.core.device import CPU, Device, TorchDevice
+from dasr.core.errors import UserError
+from dasr.core.executor import Executor
+from dasr.features.mfcc import FeatureOptions, Mfcc
+
+LEAST_SPEEDUP = 1.2  # a closer race is noise
+
+
+def choose_device(name: str, jobs: int | None) -> tuple[Device, str]:
+    """The device for "auto", "cpu" or "cuda", and a sentence that says why."""
+    if name == "cpu":
+        return CPU, "Using the CPU."
+    if absence := gpu_absence():
+        if name == "cuda":
+            raise UserError(f"--device cuda needs a GPU, but {absence}. Use --device cpu.")
+        return CPU, f"Using the CPU: {absence}."
+    gpu = TorchDevice("cuda")
+    if name == "cuda":
+        return gpu, "Using the GPU."
+    speedup = trial_seconds(CPU, jobs) / trial_seconds(gpu, jobs)
+    reason = f"in a trial the GPU had {speedup:.1f} times the speed of the CPU's threads."
+    return (gpu, f"Using the GPU: {reason}") if speedup >= LEAST_SPEEDUP else (CPU, f"Using the CPU: {reason}")
+
+
+def gpu_absence() -> str | None:
+    try:
+        ctypes.CDLL("libcuda.so.1")  # saves importing torch where there is no driver
+    except OSError:
+        return "there is no CUDA driver"
+    import torch
+
+    return None if torch.cuda.is_available() else "torch sees no CUDA device"
+
+
+def trial_seconds(device: Device, jobs: int | None) -> float:
+    """Features, scores and statistics of seven-second utterances, from every thread at once, transfers included."""
+    rng, executor = np.random.default_rng(0), Executor(jobs)
+    samples, features = rng.standard_normal(112_000, np.float32), rng.standard_normal((700, 40), np.float32)
+    gmms = Gmms(
+        np.arange(0, 16_001, 8), np.full(16_000, 1 / 8), rng.standard_normal((16_000, 40)), np.ones((16_000, 40))
+    )
+    mfcc = Mfcc(FeatureOptions(sample_rate=16000, cepstra=13, mel_bins=23, dither=1, mean_prior_frames=0), device)
+
+    def work(_: int) -> None:
+        mfcc(samples)
+        gmms.log_likelihoods(features, device)
+        weighted_scatter(features, features, device)
+
+    for rounds in (1, 4):  # the first warms up
+        start = time.perf_counter()
+        list(executor.map(work, range(rounds * executor.jobs)))
+    return time.perf_counter() - start

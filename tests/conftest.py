@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+from corpora import QUICK, write_small_corpus
+from hypothesis import HealthCheck, settings
+
+import dasr
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The work folder of the default run, and its results."""
+    work = tmp_path_factory.mktemp("demo")
+    return work, dasr.run(work_dir=work, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A small corpus of Kaldi data directories, and its finished work folder. Tests must not change them."""
+    root = tmp_path_factory.mktemp("small")
+    write_small_corpus(root / "corpus")
+    dasr.run("custom", root / "corpus", root / "work", settings=QUICK, device="cpu")
+    return root / "corpus", root / "work"
+
+
+@pytest.fixture
+def work(small, tmp_path):
+    return shutil.copytree(small[1], tmp_path / "work")
+
+
+@pytest.fixture
+def corpus(small, tmp_path):
+    return shutil.copytree(small[0], tmp_path / "corpus")

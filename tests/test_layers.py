@@ -1,0 +1,12 @@
+import re
+from pathlib import Path
+
+import dasr
+
+LAYERS = ["cli", "pipeline", "acts", "decode", "acoustic", "search", "lattice", "lang", "features", "corpus", "core"]
+
+
+def test_imports_run_down_the_layers():
+    for path in Path(dasr.__file__).parent.glob("*/*.py"):
+        imported = set(re.findall(r"^\s*from dasr\.(\w+)", path.read_text(), re.MULTILINE))
+        assert imported <= set(LAYERS[LAYERS.index(path.parent.name) :]), path
