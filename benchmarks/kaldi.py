@@ -52,11 +52,12 @@ class Kaldi:
 
     def prepare_lang(self, lexicon: Path, arpa: Path, lang: str = "lang", like: str = "") -> Usage:
         """With `like`, phones are numbered as in that earlier lang folder."""
-        entries, folder = read_dictionary(lexicon) | {"<unk>": [("SPN",)]}, self.folder / f"data/{lang}_dict"
+        entries, folder = read_dictionary(lexicon), self.folder / f"data/{lang}_dict"
+        entries["<unk>"] = [("SPN",)]
         write_lines(folder / "lexicon.txt", (f"{w} {' '.join(p)}" for w in sorted(entries) for p in entries[w]))
         phones = phone_set(entries)
         lists = {"silence_phones": phones[:2], "optional_silence": phones[:1], "nonsilence_phones": phones[2:]}
-        for name, lines in (lists | {"extra_questions": []}).items():
+        for name, lines in (lists | {"extra_questions": phones[:0]}).items():
             write_lines(folder / f"{name}.txt", lines)
         table = f"--phone-symbol-table data/{like}/phones.txt" if like else ""
         return self.run(

@@ -46,7 +46,18 @@ def run_dasr(
     corpus: Path, work: Path, settings: Mapping[str, object], *flags: str, env: Mapping[str, str] = {}
 ) -> tuple[dict[str, Any], Usage]:
     """Runs the custom recipe. Returns its results.json."""
-    command = [sys.executable, "-m", "dasr", "run", "--recipe", "custom", "--corpus-dir", corpus, "--work-dir", work]
+    command: list[str | Path] = [
+        sys.executable,
+        "-m",
+        "dasr",
+        "run",
+        "--recipe",
+        "custom",
+        "--corpus-dir",
+        corpus,
+        "--work-dir",
+        work,
+    ]
     options = [f"--set={key}={value}" for key, value in settings.items()]
     usage = timed([*command, *flags, *options], work.with_name(f"{work.name}.log"), env=env)
     return json.loads((work / "results.json").read_text()), usage

@@ -6,7 +6,7 @@ import numpy as np
 
 from dasr.acoustic.gmm import Gmms
 from dasr.acoustic.transforms import invert, weighted_scatter, with_ones
-from dasr.core.arrays import BoolArray, FloatArray
+from dasr.core.arrays import BoolArray, FloatArray, IntArray
 
 K_MEANS_ITERATIONS = 8
 
@@ -21,7 +21,8 @@ def adapt_means(gmms: Gmms, moments: FloatArray, classes: int, least_frames: flo
     if counts.sum() < least_frames:
         return gmms, 0
     points = gmms.means / np.sqrt(gmms.variances.mean(axis=0))
-    growing, grown = [np.arange(len(counts))], []
+    growing = [np.arange(len(counts))]
+    grown: list[IntArray] = []
     while growing and len(growing) + len(grown) < classes:
         members = growing.pop(int(np.argmax([counts[members].sum() for members in growing])))
         side = _halve(points[members])

@@ -61,7 +61,7 @@ class TrainingSet:
 
     def sum(self, function: Callable[[Shard], tuple[FloatArray, ...]]) -> list[FloatArray]:
         parts = self.map(function)
-        totals = [array.astype(np.float64) for array in next(parts)]
+        totals: list[FloatArray] = [array.astype(np.float64) for array in next(parts)]
         for part in parts:
             for total, array in zip(totals, part, strict=True):
                 total += array

@@ -59,7 +59,7 @@ def build_tree(contexts: IntArray, moments: FloatArray, phones: int, leaves: int
                 heapq.heappush(splits, _Split(-gains.max(), node, root, asked[best], sets[best], rows))
 
     for phone in range(FIRST_SPEECH_PHONE, phones):  # silence and noise sound the same in any context
-        rows = np.flatnonzero(contexts[:, PHONE] == phone)
+        rows: IntArray = np.flatnonzero(contexts[:, PHONE] == phone)
         for root in range(phone * STATES, (phone + 1) * STATES):
             consider(root, root, rows)
     smallest = np.inf

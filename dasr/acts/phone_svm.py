@@ -15,7 +15,7 @@ from dasr.acts.detector import Arrays, Detector
 from dasr.acts.soft_match import soft_match
 from dasr.acts.string_kernel import String, StringKernel, Strings
 from dasr.acts.tuning import Weights, fit_weights, log_loss
-from dasr.acts.turn import OPENING, Dialogues, Turn, previous_labels
+from dasr.acts.turn import OPENING, UNLABELLED, Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.lattice.hypothesis import Hypothesis
 
@@ -225,7 +225,7 @@ class PhoneSvm(Detector):
         """Margins as (turns, hypotheses, acts) and log-likelihoods as (turns, hypotheses), -inf past a list's end."""
         shape = len(dialogues.turns), max((len(self._hypotheses(turn)) for turn in dialogues.turns), default=1)
         margins, acoustic = np.zeros((*shape, len(self.classes_))), np.full(shape, -np.inf)
-        decided = {OPENING: OPENING}
+        decided = {OPENING: OPENING, UNLABELLED: UNLABELLED}
         for index, (turn, similarity) in enumerate(zip(dialogues.turns, values, strict=True)):
             context = self._context(turn, decided[dialogues.previous[index]])
             factor = _context_factor(machines.contexts, context, weights["context_weight"])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dasr.core.arrays import FloatArray
+from dasr.core.arrays import FloatArray, IntArray
 
 Array = Any  # NumPy's or torch's
 
@@ -17,7 +17,7 @@ class Device:
     xp: Any = np
     batch = 1  # multiplies the sizes of blocks that were chosen to fit a CPU's cache
 
-    def put(self, array: FloatArray) -> Array:
+    def put(self, array: FloatArray | IntArray) -> Array:
         return array
 
     def get(self, array: Array) -> FloatArray:
@@ -41,7 +41,7 @@ class TorchDevice(Device):
 
         self.name, self.xp = name, torch
 
-    def put(self, array: FloatArray) -> Array:
+    def put(self, array: FloatArray | IntArray) -> Array:
         return self.xp.as_tensor(np.ascontiguousarray(array), device=self.name)
 
     def get(self, array: Array) -> FloatArray:

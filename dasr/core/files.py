@@ -45,7 +45,7 @@ class TextLoader(yaml.SafeLoader):
 
 
 for _tag in ("bool", "int", "float", "timestamp"):
-    TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", TextLoader.construct_yaml_str)
+    TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -120,7 +120,7 @@ class Stored:
     """
 
     def arrays(self) -> dict[str, Any]:
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if isinstance(value, Stored):

@@ -79,7 +79,7 @@ def _carve(segments: Segments, name: str, options: CorpusOptions) -> tuple[Segme
     seconds: dict[str, float] = defaultdict(float)
     for segment in segments:
         seconds[keys[kind](segment)] += segment.duration
-    wanted, held = min(options.held_out * sum(seconds.values()), MOST_HELD_OUT), set()
+    wanted, held = min(options.held_out * sum(seconds.values()), MOST_HELD_OUT), set[str]()
     for group in sorted(seconds, key=lambda group: hashlib.sha256(f"{options.seed} {group}".encode()).digest())[:-1]:
         if held and wanted < seconds[group] / 2:
             break

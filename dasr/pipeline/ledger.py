@@ -65,7 +65,7 @@ class Ledger:
         if record is None or not record.finished:
             return "it has not finished before"
         for file, (size, _) in record.files.items():
-            if (stamp(str(self.root / file)) or [None])[0] != size:
+            if (stamp(str(self.root / file)) or [-1])[0] != size:
                 return f"{file} is missing or changed"
         return None
 

@@ -167,7 +167,7 @@ def _viterbi(
                 _expand(features, frame, x)
                 shift, best = best, DEAD
                 floor = shift - beam
-                total += shift
+                total += float(shift)
                 next_low, next_high = stop, first
                 for unit in range(high, low - 1, -1):  # backward, so that an edge is read before it is written
                     for state in range(STATES - 1, -1, -1):

@@ -68,6 +68,6 @@ def align_equally(transcripts: Sequence[IntArray], lengths: IntArray, lexicon: L
         contexts = np.column_stack([phones[1:-1], positions, phones[:-2], phones[2:]]).astype(np.int32)
         durations = np.diff(np.linspace(0, frames, len(contexts) * STATES + 1).astype(np.int32)).reshape(-1, STATES)
         count = len(contexts) if durations.all() else 0
-        by_phone = contexts, np.pad(np.repeat(entries, sizes), 1, constant_values=NO_ENTRY).astype(np.int32), durations
-        parts.append(Alignments(np.array([count]), np.zeros(1), *(column[:count] for column in by_phone)))
+        owners = np.pad(np.repeat(entries, sizes), 1, constant_values=NO_ENTRY).astype(np.int32)
+        parts.append(Alignments(np.array([count]), np.zeros(1), contexts[:count], owners[:count], durations[:count]))
     return Alignments.join(parts)

@@ -1,7 +1,7 @@
 """Viterbi beam search that keeps every path within a lattice beam of the best."""
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -152,8 +152,8 @@ def _advance(
     arcs: NDArray[np.void],
     depths: IntArray,
     log_likelihoods: FloatArray,
-    scale: float,
-    beam: float,
+    scale: np.float32,
+    beam: np.float32,
     min_active: int,
     max_active: int,
     slots: IntArray,
@@ -267,14 +267,12 @@ def _advance(
 
 
 @kernel
-def _arrive(
-    link: NDArray[np.void], slots: IntArray, tokens: NDArray[np.void], first: int, count: int, frame: int
-) -> int:
+def _arrive(link: Any, slots: IntArray, tokens: NDArray[np.void], first: int, count: int, frame: int) -> int:
     """Turns the link's target from a graph state into its token among `first:count`, made if need be."""
     state = link.target
     spare = tokens[np.uint32(count)]
     spare.state, spare.cost, spare.frame = state, INFINITY, frame
-    slot = np.uint32(min(np.int64(slots[state]), count))
+    slot = np.uint32(min(int(slots[state]), count))
     known = (slot >= first) & (tokens[slot].state == state)
     slot = np.uint32(count + known * (np.int64(slot) - count))
     tokens[slot].cost = min(tokens[slot].cost, link.cost)
@@ -284,7 +282,7 @@ def _arrive(
 
 @kernel
 def _prune(
-    tokens: NDArray[np.void], links: NDArray[np.void], beam: float, newest: int, num_tokens: int, num_links: int
+    tokens: NDArray[np.void], links: NDArray[np.void], beam: np.float32, newest: int, num_tokens: int, num_links: int
 ) -> tuple[int, int, int]:
     """Drops what lies on no path within `beam`, given the newest tokens' slacks, and closes the gaps."""
     for token in range(newest):

@@ -102,7 +102,7 @@ def _hmms(hmms: Hmms, windows: list[list[int]], backoff: int, of_phones: bool) -
     """H, without self-loops. `windows` explains C's symbols: triphones, negated symbols of L, or [0] at the start."""
     triphones = np.array([(symbol, *window) for symbol, window in enumerate(windows) if len(window) == 3])
     symbols = np.repeat(triphones[:, 0], len(WORD_ROUTES))
-    contexts = np.empty((len(symbols), 4), np.int32)
+    contexts: IntArray = np.empty((len(symbols), 4), np.int32)
     # An utterance's edges, which C calls 0, count as silence.
     contexts[:, [LEFT, PHONE, RIGHT]] = np.repeat(np.maximum(triphones[:, 1:] - 1, 0), len(WORD_ROUTES), axis=0)
     position = contexts[:, POSITION] = np.tile(list(WORD_ROUTES), len(triphones))
@@ -123,8 +123,8 @@ def _hmms(hmms: Hmms, windows: list[list[int]], backoff: int, of_phones: bool) -
     symbols, contexts, pdfs = (np.concatenate([column, column[pauses]]) for column in (symbols, contexts, pdfs))
 
     ids = entry_ids(contexts)
-    firsts, inputs = _distinct(ids.ravel(), pdfs.ravel())
-    inputs = inputs.reshape(-1, STATES) + 1
+    firsts, numbers = _distinct(ids.ravel(), pdfs.ravel())
+    inputs = numbers.reshape(-1, STATES) + 1
     groups: list[Arcs] = []
     targets, states = routes[:, 1], len(WORD_ROUTES)
     for state in range(STATES - 1, 0, -1):  # from the end, so that HMMs share their tails

@@ -32,10 +32,10 @@ class Arcs(NamedTuple):
     costs: FloatArray
 
     def take(self, chosen: IntArray | NDArray[np.bool_]) -> "Arcs":
-        return Arcs(*(column[chosen] for column in self))
+        return self._make(column[chosen] for column in self)
 
     def __add__(self, other: "Arcs") -> "Arcs":  # type: ignore[override]
-        return Arcs(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+        return self._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ def _bypass_epsilons(arcs: Arcs, finals: FloatArray, among: NDArray[np.bool_] | 
     np.minimum.at(finals, first.source, first.costs + finals[first.target])  # a word's label never leads to an end
     counts = fan_out[first.target]
     second = arcs.take(order[ranges(offsets_of(fan_out)[first.target], counts)])
-    source, words, costs = (np.repeat(column, counts) for column in (first.source, first.words, first.costs))
+    source, words, costs = first.source.repeat(counts), first.words.repeat(counts), first.costs.repeat(counts)
     return arcs.take(~chosen) + second._replace(source=source, words=second.words + words, costs=second.costs + costs)
 
 

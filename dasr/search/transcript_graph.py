@@ -67,7 +67,9 @@ def compile_transcripts(transcripts: Sequence[IntArray], lexicon: Lexicon) -> Tr
     pause = np.where(entry == NO_ENTRY, lexicon.silence_first, lexicon.silence_after[entry])
     pronunciation = np.where(entry == NO_ENTRY, 0, np.log(lexicon.probabilities[entry]))
     inner = np.flatnonzero(np.diff(chain) == 0)
-    tails, heads, scores = [inner], [inner + 1], [np.zeros(len(inner))]
+    tails: list[IntArray] = [inner]
+    heads: list[IntArray] = [inner + 1]
+    scores = [np.zeros(len(inner))]
     for hop, allowed, score in (
         (1, ~is_end[slot], np.where(is_silence[slot], 0, np.log(pause))),
         (2, ~(is_end | is_silence)[slot], np.log1p(-pause)),
@@ -78,7 +80,8 @@ def compile_transcripts(transcripts: Sequence[IntArray], lexicon: Lexicon) -> Tr
         heads.append(firsts[following])
         scores.append(score[leaving[chosen]] + pronunciation[following])
     order = np.argsort(np.concatenate(heads), kind="stable")
-    tail, head, edge_score = (np.concatenate(parts)[order] for parts in (tails, heads, scores))
+    tail, head = np.concatenate(tails)[order], np.concatenate(heads)[order]
+    edge_score = np.concatenate(scores)[order]
 
     edge_in, edge_out = _pairs(head, tail)
     before, node, after = tail[edge_in], head[edge_in], head[edge_out]
