@@ -21,7 +21,7 @@ def adapt_means(gmms: Gmms, moments: FloatArray, classes: int, least_frames: flo
     if counts.sum() < least_frames:
         return gmms, 0
     points = gmms.means / np.sqrt(gmms.variances.mean(axis=0))
-    growing = [np.arange(len(counts))]
+    growing: list[IntArray] = [np.arange(len(counts))]
     grown: list[IntArray] = []
     while growing and len(growing) + len(grown) < classes:
         members = growing.pop(int(np.argmax([counts[members].sum() for members in growing])))

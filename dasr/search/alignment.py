@@ -66,7 +66,9 @@ def align_equally(transcripts: Sequence[IntArray], lengths: IntArray, lexicon: L
         phones = np.pad(lexicon.phones_of(entries), 2, constant_values=SILENCE_PHONE)
         positions = np.pad(positions_in_words(sizes), 1, constant_values=ALONE)
         contexts = np.column_stack([phones[1:-1], positions, phones[:-2], phones[2:]]).astype(np.int32)
-        durations = np.diff(np.linspace(0, frames, len(contexts) * STATES + 1).astype(np.int32)).reshape(-1, STATES)
+        durations = (
+            np.diff(np.linspace(0, frames, len(contexts) * STATES + 1).round()).astype(np.int32).reshape(-1, STATES)
+        )
         count = len(contexts) if durations.all() else 0
         owners = np.pad(np.repeat(entries, sizes), 1, constant_values=NO_ENTRY).astype(np.int32)
         parts.append(Alignments(np.array([count]), np.zeros(1), contexts[:count], owners[:count], durations[:count]))

@@ -1,7 +1,7 @@
 """The decoding graph, laid out for the search."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +32,12 @@ class Arcs(NamedTuple):
     costs: FloatArray
 
     def take(self, chosen: IntArray | NDArray[np.bool_]) -> "Arcs":
-        return self._make(column[chosen] for column in self)
+        columns: list[Any] = [column[chosen] for column in self]
+        return Arcs(*columns)
 
     def __add__(self, other: "Arcs") -> "Arcs":  # type: ignore[override]
-        return self._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
+        columns: list[Any] = [np.concatenate(pair) for pair in zip(self, other, strict=True)]
+        return Arcs(*columns)
 
 
 @dataclass(frozen=True, eq=False)
