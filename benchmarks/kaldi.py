@@ -123,4 +123,4 @@ class Kaldi:
 
 def archive(folder: Path, then: str = "") -> str:
     """Kaldi's name for a folder's lattices, passed through the command `then`."""
-    return shlex.quote(f"ark:gunzip -c {shlex.quote(str(folder))}/lat.*.gz | {f'{then} ark:- ark:- |' if then else ''}")
+    return shlex.quote(f"ark:gunzip -c {shlex.quote(str(folder))}/lat.*.gz |{f' {then} ark:- ark:- |' if then else ''}")

@@ -2,3 +2,7 @@ corpus:
   reader: demo
   dir: corpus
   synthetic: true
+search:
+  words:  # a small vocabulary affords wider beams, and its lattices need them to hold alternatives
+    beam: 18
+    lattice_beam: 12
