@@ -35,6 +35,12 @@ def test_a_second_run_redoes_nothing(work):
     assert redone(work) == []
 
 
+def test_a_wrong_corpus_folder_is_not_remembered(work, tmp_path):
+    with pytest.raises(dasr.UserError, match="has no train/wav"):
+        redone(work, corpus_dir=tmp_path)
+    assert redone(work) == ["00_download"]
+
+
 def test_stage_8_redoes_decoding_onward_to_the_same_bytes_with_any_number_of_jobs(work, small):
     assert stages(redone(work, stage=8, nj=5)) == [8, 9, 10]
     assert outputs(work) == outputs(small[1])

@@ -47,10 +47,9 @@ def run(
     root = Path(work_dir or Path("work", found.name)).absolute()
     if stage is not None and stage > stop_stage:
         raise UserError(f"--stage {stage} comes after --stop-stage {stop_stage}, so there is nothing to run.")
-    memory = root / PRIVATE / "corpus.json"
     config = load_config(found, settings, Path(corpus_dir) if corpus_dir else None)
-    if not config.corpus.dir and memory.exists() and (last := read_json(memory))["recipe"] == found.name:
-        config = load_config(found, settings, Path(last["dir"]))
+    if not config.corpus.dir:
+        config = load_config(found, settings, _last_corpus(root, config.corpus.reader))
     if config.corpus.dir and not config.corpus.dir.is_dir() and (corpus_dir or (stage or 0) <= 2):
         raise UserError(f"The corpus folder {config.corpus.dir} does not exist. Give its place with --corpus-dir.")
     steps = load_steps(found, config)
@@ -65,8 +64,6 @@ def run(
         return executor
 
     with _locked(root):
-        if config.corpus.dir:
-            write_json(memory, {"recipe": found.name, "dir": str(config.corpus.dir)})
         runner = _Runner(found, config, steps, Ledger(root), make_executor, console)
         console.print(f"Recipe {found.name}, in {root}")
         try:
@@ -74,6 +71,15 @@ def run(
         finally:
             results = runner.finish()
     return results
+
+
+def _last_corpus(root: Path, reader: str) -> Path | None:
+    """The folder that this reader last read into the work folder."""
+    for record in Ledger(root).records.values():
+        options = record.fingerprint["options"]
+        if record.stage == 1 and options.get("corpus.reader") == reader and options.get("corpus.dir"):
+            return Path(options["corpus.dir"])
+    return None
 
 
 @contextmanager
