@@ -4,7 +4,6 @@ WORK is the folder that versus_kaldi.py filled, from English speech. The languag
 transcripts and of generated text.
 """
 
-import math
 import shutil
 from pathlib import Path
 
@@ -16,10 +15,10 @@ from versus_kaldi import FOLDER
 
 from dasr.core.files import read_json, write_lines
 from dasr.corpus.utterance import read_utterances
+from dasr.lang.arpa import arpa_lines
 from dasr.lang.dictionary import cmudict_path, read_dictionary, write_dictionary
 from dasr.lang.kneser_ney import train_ngram
 from dasr.lang.lexicon import Lexicon, phone_set
-from dasr.lang.ngram import NgramModel
 
 MODEL = "tri2"
 
@@ -35,20 +34,8 @@ def generate(texts: list[str], tokens: int, folder: Path) -> int:
     words = rng.permutation(np.append(ranked, rng.choice(ranked, tokens, p=weights / weights.sum())))
     model = train_ngram([*real, *np.array_split(words, len(words) // 20)], size, 3)
     write_dictionary(folder / "lexicon.txt", dictionary)
-    write_arpa(folder / "lm.arpa", model, [*lexicon.words, "<s>", "</s>"])
+    write_lines(folder / "lm.arpa", arpa_lines(model, lexicon.words))
     return len(model.keys) - 1
-
-
-def write_arpa(path: Path, model: NgramModel, symbols: list[str]) -> None:
-    counts = np.diff(model.order_starts)
-    lines, names = ["\\data\\", *(f"ngram {n}={count}" for n, count in enumerate(counts, 1))], [""]
-    scores = (np.stack([model.logprobs, model.backoffs], axis=1) / math.log(10)).tolist()
-    for n, (start, count) in enumerate(zip(model.order_starts, counts, strict=False), 1):
-        lines += ["", f"\\{n}-grams:"]
-        for node, key in enumerate(model.keys[start : start + count].tolist(), start):
-            names.append(f"{names[key // model.width]} {symbols[key % model.width]}".strip())
-            lines.append(f"{scores[node][0]:.5f}\t{names[-1]}" + f"\t{scores[node][1]:.5f}" * (n < model.order))
-    write_lines(path, [*lines, "", "\\end\\"])
 
 
 @click.command(help=__doc__)

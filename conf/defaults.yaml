@@ -85,6 +85,8 @@ decode:
   model: null                  # the model to export: mono, tri1, tri2 or tri3; null takes the last one trained
   compare: []                  # more models to decode and score, such as [mono, tri1]
   units: [words, phones]       # [words] leaves out phone lattices, and with them the detectors
+  backend: dasr                # or k2, which searches on a GPU where it finds one
+  k2_python: null              # the path of a Python that has k2; null takes dasr's own
   phone_silence: 0.05          # probability of silence after a phone, in the phone graph
   train_utterances: 2000       # training turns decoded for the detectors, at most
   folds: 3                     # each is decoded with language models from the rest of the training text

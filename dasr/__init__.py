@@ -10,18 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dasr.core.errors import UserError
+    from dasr.exchange.archive import open_lattices
     from dasr.lang.scoring import score
     from dasr.pipeline.align import align
+    from dasr.pipeline.decode_audio import decode_audio
     from dasr.pipeline.model import Model
     from dasr.pipeline.runner import run
 
 __version__ = "0.1.0"
-__all__ = ["Model", "UserError", "align", "run", "score"]
+__all__ = ["Model", "UserError", "align", "decode_audio", "open_lattices", "run", "score"]
 
 _HOMES = {
     "Model": "pipeline.model",
     "UserError": "core.errors",
     "align": "pipeline.align",
+    "decode_audio": "pipeline.decode_audio",
+    "open_lattices": "exchange.archive",
     "run": "pipeline.runner",
     "score": "lang.scoring",
 }

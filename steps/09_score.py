@@ -1,4 +1,4 @@
-"""Tune the weights on dev, and score."""
+"""Tune the weights and the confidences on dev, and score."""
 
 from dataclasses import asdict
 
@@ -10,6 +10,7 @@ from dasr.decode.recognizer import RecognizerOptions, Unit
 from dasr.decode.references import references
 from dasr.lang.dictionary import read_dictionary
 from dasr.lang.vocabulary import Pronouncer
+from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.pipeline.config import ScoreOptions
 from dasr.pipeline.step import Figures, stage
@@ -27,6 +28,7 @@ def score(work: WorkDir, options: ScoreOptions, search: RecognizerOptions, units
     acoustic, lexicon = work.acoustic_model(), work.lexicon()
     pronouncer = Pronouncer(read_dictionary(work.input("data/lang/dictionary.txt"))) if "phones" in units else None
     weights: dict[Unit, Weights] = {}
+    calibrations: dict[Unit, Calibration] = {}
     scores: Figures = {}
     for name in sorted(work.held_out_sets, key=lambda name: name != "dev"):
         utterances, decoded = work.utterances(name), f"exp/{{model}}/decode/{name}"
@@ -43,9 +45,11 @@ def score(work: WorkDir, options: ScoreOptions, search: RecognizerOptions, units
                 weights[unit] = scorer.tune(
                     shards, getattr(options, unit), Weights(getattr(search, unit).acoustic_scale)
                 )
-            scores.setdefault(name, {})[unit] = scorer.figures(shards, weights[unit])
+                calibrations[unit] = scorer.calibrate(shards, weights[unit])
+            scores.setdefault(name, {})[unit] = scorer.figures(shards, weights[unit], calibrations[unit])
     tuned = {unit: asdict(values) for unit, values in weights.items()}
     write_json(work.output("exp/{model}/scores/weights.json"), tuned)
+    write_json(work.output("exp/{model}/scores/confidence.json"), {u: c.coefficients for u, c in calibrations.items()})
     return {"models": {work.model: {"weights": tuned, "scores": scores}}}
 
 

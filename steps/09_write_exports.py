@@ -2,8 +2,9 @@
 
 from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
+from dasr.core.files import sha256
 from dasr.decode.batch import shard_paths
-from dasr.decode.export import export
+from dasr.decode.export import Exporter
 from dasr.decode.recognizer import Recognizer, RecognizerOptions
 from dasr.features.mfcc import FeatureOptions
 from dasr.pipeline.model import save_model
@@ -27,11 +28,12 @@ def write_exports(
 ) -> Figures:
     recognizer = Recognizer(work.acoustic_model(), work.lexicon(), work.graphs(), search, fmllr)
     readouts = {unit: work.readout(unit) for unit in recognizer.graphs}
-    for name in work.held_out_sets:
-        utterances = work.utterances(name)
-        for unit, readout in readouts.items():
+    fingerprint = sha256(work.input("exp/{model}/model/acoustic.npz"))
+    for unit, readout in readouts.items():
+        exporter = Exporter(unit, recognizer.lexicon, readout, nbest, work.model, fingerprint)
+        for name in work.held_out_sets:
             shards = shard_paths(work.input(f"exp/{{model}}/decode/{name}"), unit)
-            export(shards, utterances, readout, nbest, work.model, work.output(f"export/{name}/{unit}"), work.executor)
+            exporter.write(shards, work.utterances(name), work.output(f"export/{name}/{unit}"), work.executor)
     dictionary = work.input("data/lang/dictionary.txt")
     save_model(work.output("model"), work.model, features, recognizer, readouts, nbest, dictionary)
     return {"model": work.model, "units": list(readouts)}

@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from corpora import QUICK, write_small_corpus
@@ -26,6 +28,24 @@ def small(tmp_path_factory):
     write_small_corpus(root / "corpus")
     dasr.run("custom", root / "corpus", root / "work", settings=QUICK, device="cpu")
     return root / "corpus", root / "work"
+
+
+def peer(variable, installed, what):
+    """Where an environment variable, or else .ci/peers, has put a peer."""
+    path = Path(os.environ.get(variable) or Path(__file__).parents[1] / ".peers" / installed)
+    if not path.exists():
+        pytest.skip(f"{what} is not installed: run .ci/peers, or set {variable}")
+    return path
+
+
+@pytest.fixture(scope="session")
+def kaldi_bin():
+    return peer("KALDI_BIN", "kaldi/bin", "Kaldi")
+
+
+@pytest.fixture(scope="session")
+def k2_python():
+    return peer("K2_PYTHON", "k2/bin/python", "k2")
 
 
 @pytest.fixture

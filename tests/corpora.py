@@ -5,11 +5,17 @@ import json
 from collections import defaultdict
 
 import soundfile
+from click.testing import CliRunner
 
+from dasr.cli import main
 from dasr.pipeline.recipe import resource
 
 DEMO = resource("recipes") / "demo/corpus"
 QUICK = ["mono.iterations=10", "tri1.iterations=4", "tri2.iterations=4", "tri3.iterations=4", "decode.folds=2"]
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def demo_turns():

@@ -5,15 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from click.testing import CliRunner
-from corpora import demo_turns, edit_line, samples_of, table
+from corpora import demo_turns, edit_line, invoke, json_lines, samples_of, table
 
 import dasr
-from dasr.cli import main
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +72,35 @@ def test_a_model_with_pickled_or_damaged_arrays_is_refused(model, tmp_path):
     assert "lexicon.npz is missing or damaged" in invoke("recognize", broken, "x.wav").stderr
     (broken / "model.json").write_text('{"format": 99}')
     assert "has format 99" in invoke("recognize", broken, "x.wav").stderr
+
+
+def test_decoding_a_data_directory_gives_the_runs_own_export(small, tmp_path):
+    corpus, work = small
+    shutil.copytree(corpus / "test", tmp_path / "data", ignore=shutil.ignore_patterns("text"))
+    assert invoke("decode", work / "model", tmp_path / "data", "-o", tmp_path / "out").exit_code == 0
+    for unit in ("words", "phones"):
+        ours, runs = tmp_path / "out" / unit, work / "export/test" / unit
+        assert {path.name for path in ours.iterdir()} == {path.name for path in runs.iterdir()}
+        assert all((ours / name).read_text() == (runs / name).read_text() for name in ("best.ctm", "info.json"))
+    assert json_lines(tmp_path / "out/acts.jsonl") == json_lines(work / "export/test/acts.jsonl")
+    assert (
+        "is not an empty folder" in invoke("decode", work / "model", tmp_path / "data", "-o", tmp_path / "out").stderr
+    )
+
+
+def test_decoding_files_cuts_the_long_ones_and_names_the_bad_ones(model, turns, tmp_path):
+    samples = np.concatenate([samples_of(turn) for turn in 2 * turns])
+    soundfile.write(tmp_path / "a call.wav", samples, 16000)
+    soundfile.write(tmp_path / "short.flac", samples_of(turns[1]), 16000)
+    (tmp_path / "bad.wav").write_text("not audio")
+    result = invoke("decode", model, *sorted(tmp_path.iterdir()), "-o", tmp_path / "out")
+    assert result.exit_code == 1
+    assert "bad.wav is not readable audio" in result.stderr
+    *parts, bad, short = dasr.open_lattices(tmp_path / "out/words")
+    assert (bad.tokens(), short.id, short.tokens()) == ([], "short", turns[1]["text"].split())
+    assert len(parts) > 2
+    assert {part.origin.recording for part in parts} == {"a_call"}
+    assert parts[-1].best()[-1].end == pytest.approx(len(samples) / 16000, abs=1)
 
 
 def test_alignment_gives_the_decoders_word_times_and_lists_what_fails(model, demo, corpus, tmp_path):

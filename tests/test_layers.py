@@ -3,7 +3,20 @@ from pathlib import Path
 
 import dasr
 
-LAYERS = ["cli", "pipeline", "acts", "decode", "acoustic", "search", "lattice", "lang", "features", "corpus", "core"]
+LAYERS = [
+    "cli",
+    "pipeline",
+    "acts",
+    "decode",
+    "exchange",
+    "acoustic",
+    "search",
+    "lattice",
+    "lang",
+    "features",
+    "corpus",
+    "core",
+]
 
 
 def test_imports_run_down_the_layers():

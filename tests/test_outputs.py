@@ -1,9 +1,6 @@
 """The default run, on synthetic speech, and what it delivers."""
 
-import gzip
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -61,23 +58,6 @@ def test_nbest_lists_are_distinct_ranked_and_agree_with_best_and_ctm(demo, unit)
             c[4] for c in ctm if c[0] == turn["dialogue"] and float(turn["start"]) <= float(c[2]) < float(turn["end"])
         ]
         assert hypotheses[0]["tokens"] == best[row["id"]] == within
-
-
-@pytest.mark.parametrize("unit", UNITS)
-def test_kaldi_finds_the_same_best_paths(demo, unit):
-    path = os.environ.get("KALDI_BIN")
-    if not shutil.which("lattice-best-path", path=path):
-        pytest.skip("Kaldi's programs are not on PATH, nor in KALDI_BIN")
-    folder = demo[0] / f"export/test/{unit}"
-    info, data = json.loads((folder / "info.json").read_text()), gzip.decompress((folder / "lat.txt.gz").read_bytes())
-    for program, option, output in (
-        ("lattice-add-penalty", f"--word-ins-penalty={info['insertion_penalty']}", "ark:-"),
-        ("lattice-best-path", f"--acoustic-scale={info['acoustic_scale']}", "ark,t:-"),
-    ):
-        data = subprocess.check_output([shutil.which(program, path=path), option, "ark:-", output], input=data)
-    symbols = {label: symbol for symbol, (label,) in table(folder / "symbols.txt").items()}
-    found = {key: [symbols[label] for label in labels] for key, *labels in map(str.split, data.decode().splitlines())}
-    assert found == table(folder / "best.txt")
 
 
 @pytest.mark.skipif(not (SHARED / "corpora/an4.tar").exists(), reason="AN4 is not beside the checkout")

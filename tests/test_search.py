@@ -19,7 +19,7 @@ from dasr.search import beam_search
 from dasr.search.aligner import ACOUSTIC_SCALE, align
 from dasr.search.beam_search import SearchOptions, search
 from dasr.search.compose import build_graph
-from dasr.search.graph import Arcs, Graph
+from dasr.search.graph import Arcs, Graph, without_epsilons
 from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, entry_ids, id_roles
 from dasr.search.transcript_graph import compile_transcripts
 
@@ -61,6 +61,22 @@ def test_the_search_finds_every_path_within_the_lattice_beam(rng, frames, beam):
         found, count = readings(lattice, WEIGHTS), sum(score > truth[0][1] - beam + 1e-3 for _, score, _ in truth)
         assert [score for _, score, _ in found[:count]] == pytest.approx([s for _, s, _ in truth[:count]], abs=1e-4)
         assert {(words, ids) for words, _, ids in found} <= {(words, ids) for words, _, ids in truth}
+
+
+@settings(max_examples=8)
+@given(generators)
+def test_a_graph_without_epsilons_has_the_same_best_walks(rng):
+    lexicon, hmms = random_system(rng)
+    graph = build_graph(hmms, lexicon, train_ngram([np.arange(1, 5), *rng.integers(1, 5, (4, 3))], 5, 3))
+    arcs, finals = without_epsilons(graph)
+    assert arcs.ids.all()
+    assert not graph.ids.all()
+    scores = rng.normal(size=(9, hmms.num_pdfs)).astype(np.float32)
+    before, after = (
+        best_by_tokens(readings(determinize(search(g, scores, WIDE), WEIGHTS), WEIGHTS))
+        for g in (graph, Graph.of(graph.start, finals, arcs))
+    )
+    assert after == pytest.approx(before, abs=0.01)
 
 
 def random_system(rng):

@@ -2,42 +2,28 @@
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import dasr
+from dasr.cli.lattice import lattice
+from dasr.cli.options import PATH, Command, Group, device_option, echo_errors, jobs_option
 from dasr.core.errors import UserError
 
-
-class _Command(click.Command):
-    """Shows a user's mistake, or the system's refusal, without a traceback."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (UserError, OSError) as error:
-            raise click.ClickException(str(error)) from error
-
-
-PATH = click.Path(path_type=Path)
 STAGE = click.IntRange(0, 12)
-jobs_option = click.option("--nj", type=click.IntRange(1, 1024), metavar="N", help="Threads.  [default: all cores]")
-DEVICE = click.Choice(["auto", "cpu", "cuda"])
-device_option = partial(click.option, "--device", type=DEVICE, show_default=True, help="For dense maths.")
+commands_option = click.option("--allow-commands", is_flag=True, help="Run the shell commands in wav.scp.")
+speaker_option = click.option("--same-speaker", is_flag=True, help="The files are one speaker's, so adapt on them all.")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(dasr.__version__, prog_name="dasr")
 def main() -> None:
     """Speech to word and phone lattices to dialogue acts."""
 
 
-main.command_class = _Command
+main.add_command(lattice)
 
 
 @main.command()
@@ -63,13 +49,13 @@ def run_step(script: str) -> None:
     """Runs one step's script alone, with the options of `dasr run`."""
     description = sys.modules["__main__"].__doc__
     params = [param for param in run.params if param.name not in ("stage", "stop_stage")]
-    _Command(Path(script).name, callback=run.callback, params=params, help=description).main(obj=Path(script).name)
+    Command(Path(script).name, callback=run.callback, params=params, help=description).main(obj=Path(script).name)
 
 
 @main.command()
 @click.argument("model", type=PATH)
 @click.argument("audio", type=PATH, nargs=-1, required=True)
-@click.option("--same-speaker", is_flag=True, help="The files are one speaker's, so normalise and adapt on all.")
+@speaker_option
 @jobs_option
 @device_option(default="cpu")
 def recognize(model: Path, audio: tuple[Path, ...], same_speaker: bool, nj: int | None, device: str) -> None:
@@ -86,9 +72,28 @@ def recognize(model: Path, audio: tuple[Path, ...], same_speaker: bool, nj: int 
 
 @main.command()
 @click.argument("model", type=PATH)
+@click.argument("inputs", metavar="DATA|AUDIO...", type=PATH, nargs=-1, required=True)
+@click.option("-o", "--out", type=PATH, required=True, metavar="DIR", help="A new or empty folder.")
+@click.option("--backend", type=click.Choice(["dasr", "k2"]), default="dasr", show_default=True, help="The search.")
+@click.option("--k2-python", type=PATH, metavar="FILE", help="A Python that has k2, if this one does not.")
+@speaker_option
+@commands_option
+@jobs_option
+@device_option(default="auto")
+def decode(model: Path, inputs: tuple[Path, ...], out: Path, nj: int | None, device: str, **options: Any) -> None:
+    """Export lattices and acts for a Kaldi data directory, or for audio files."""
+    failed = dasr.decode_audio(dasr.Model(model, nj, device), *inputs, out=out, **options)
+    for key, reason in failed.items():
+        click.echo(f'Error: "{key}" has an empty lattice: {reason}', err=True)
+    click.echo("\n".join(map(str, sorted(out.iterdir()))))
+    sys.exit(int(bool(failed)))
+
+
+@main.command()
+@click.argument("model", type=PATH)
 @click.argument("data", type=PATH)
 @click.argument("out", type=PATH)
-@click.option("--allow-commands", is_flag=True, help="Run the shell commands in wav.scp.")
+@commands_option
 @jobs_option
 def align(model: Path, data: Path, out: Path, allow_commands: bool, nj: int | None) -> None:
     """Write word and phone times for the Kaldi data directory DATA."""
@@ -102,10 +107,4 @@ def align(model: Path, data: Path, out: Path, allow_commands: bool, nj: int | No
 @click.argument("hypothesis", metavar="HYP", type=PATH)
 def score(reference: Path, hypothesis: Path) -> None:
     """Print the error rates of one Kaldi text file against another."""
-    from dasr.lang.scoring import percent
-
-    e = dasr.score(reference, hypothesis)
-    click.echo(
-        f"%WER {e.rate:.2f} [ {e.total} / {e.tokens}, {e.insertions} ins, {e.deletions} del, {e.substitutions} sub ]"
-    )
-    click.echo(f"%SER {percent(e.wrong_utterances, e.utterances):.2f} [ {e.wrong_utterances} / {e.utterances} ]")
+    echo_errors(dasr.score(reference, hypothesis))

@@ -37,6 +37,22 @@ def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def gather(values: IntArray, starts: IntArray, lengths: IntArray) -> IntArray:
+    """`values[ranges(starts, lengths)]`, without making the indexes."""
+    rows = np.empty(lengths.sum(), values.dtype)
+    _gather(values, starts.astype(np.int64, copy=False), lengths.astype(np.int64, copy=False), rows)
+    return rows
+
+
+@kernel
+def _gather(values: IntArray, starts: IntArray, lengths: IntArray, rows: IntArray) -> None:
+    at = 0
+    for row in range(len(starts)):
+        for i in range(lengths[row]):
+            rows[np.uint64(at + i)] = values[np.uint64(starts[row] + i)]
+        at += lengths[row]
+
+
 def runs(lengths: IntArray, size: int) -> list[slice]:
     """Cuts a sequence of items into consecutive runs whose lengths sum to about `size`."""
     starts = np.flatnonzero(np.diff(offsets_of(lengths)[:-1] // size, prepend=-1)).tolist()

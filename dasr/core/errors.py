@@ -11,7 +11,7 @@ class UserError(Exception):
     """Says where the problem is, what it is, and what to do about it."""
 
 
-def line_error(path: Path, line: int, cause: str) -> UserError:
+def line_error(path: Path | str, line: int, cause: str) -> UserError:
     return UserError(f"{path}, line {line}: {cause}")
 
 

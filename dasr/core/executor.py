@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console
-from rich.progress import track
 from threadpoolctl import ThreadpoolController
 
 from dasr.core.device import CPU, Device
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,24 +28,32 @@ def _blas() -> ThreadpoolController:
 
 
 class Executor:
-    """Shows progress bars if it is given a console that is a terminal."""
+    """Shows progress bars if it is given a console that is a terminal.
 
-    def __init__(self, jobs: int | None = None, console: Console | None = None, device: Device = CPU) -> None:
-        self.device = device
+    `device` does the dense maths. `gpu_allowed` says whether other libraries may take a GPU.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, console: "Console | None" = None, device: Device = CPU, gpu_allowed: bool = False
+    ) -> None:
+        self.device, self.gpu_allowed = device, gpu_allowed
         self.jobs = jobs or available_cores()
         self._console = console
         self._pool = ThreadPoolExecutor(self.jobs)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> Iterator[Result]:
-        """Runs only a little ahead of its consumer, which bounds memory. `function` must not call `map`."""
-        return iter(self.progress(self._run(function, items), len(items), label))
+        """As `stream`, with a progress bar if there is a label."""
+        return iter(self.progress(self.stream(function, items), len(items), label))
 
     def progress(self, items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
         if not (label and self._console and self._console.is_terminal):
             return items
+        from rich.progress import track
+
         return track(items, f"    {label}", total=total, console=self._console, transient=True)
 
-    def _run(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Runs only a little ahead of its consumer, which bounds memory. `function` must not use the executor."""
         pending: deque[Future[Result]] = deque()
         with _blas().limit(limits=1):  # the threads are ours: BLAS must not start its own inside each
             try:

@@ -2,10 +2,15 @@
 
 import dataclasses
 import gzip
+import hashlib
+import io
 import json
+import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -19,14 +24,18 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The stripped, non-empty lines of a UTF-8 file, which may be gzipped, with their numbers."""
     opener = gzip.open if path.suffix == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
-            for number, line in enumerate(lines, 1):
-                if "\ufffd" in line or "\0" in line:
-                    raise line_error(path, number, "this is not UTF-8 text. Save the file as UTF-8.")
-                if stripped := line.strip():
-                    yield number, stripped
-    except (OSError, EOFError) as error:
+        with opener(path, "rb") as stream:
+            yield from ((number, line) for number, line in decoded_lines(stream, path) if line)
+    except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def decoded_lines(stream: Any, name: Path | str) -> Iterator[tuple[int, str]]:
+    """Every line of a binary stream of UTF-8, stripped, with its number."""
+    for number, line in enumerate(io.TextIOWrapper(stream, "utf-8-sig", "replace"), 1):
+        if "\ufffd" in line or "\0" in line:
+            raise line_error(name, number, "this is not UTF-8 text. Save the file as UTF-8.")
+        yield number, line.strip()
 
 
 def keyed_lines(path: Path) -> dict[str, tuple[int, str]]:
@@ -73,9 +82,46 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields an empty folder, whose content moves to `path` if the block succeeds. `path` must be absent or empty."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} exists, and is not an empty folder. Remove it, or choose another name.")
+    path.absolute().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", path if path.exists() else path.parent) as scratch:
+        (staging := Path(scratch, "new")).mkdir()
+        yield staging
+        for old, new in (
+            [(item, path / item.name) for item in staging.iterdir()] if path.exists() else [(staging, path)]
+        ):
+            old.rename(new)
+
+
+def file_name(key: str) -> str:
+    """An id as a name that cannot leave its folder. `urllib.parse.unquote` undoes it."""
+    return "".join(f"%{ord(c):02X}" if c in "/\\%\0" else c for c in key)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in lines)
+    """As UTF-8, gzipped if the name ends in .gz."""
+    remaining = iter(lines)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        while block := encode_lines(islice(remaining, 20_000)):
+            file.write(compress(block) if path.suffix == ".gz" else block)
+
+
+def encode_lines(lines: Iterable[str]) -> bytes:
+    return "\n".join([*lines, ""]).encode()
+
+
+def compress(content: bytes | memoryview) -> bytes:
+    """One gzip member. Members may be joined, so threads can compress the parts of a file."""
+    return gzip.compress(content, 1, mtime=0)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -51,6 +51,10 @@ def read_data_dir(folder: Path, allow_commands: bool = False) -> list[Utterance]
                 f"{folder / 'utt2spk'} gives no speaker for {len(lacking)} utterance(s):\n{listing(lacking)}"
             )
 
+    for number, rest in tables["reco2file_and_channel"].values():
+        if len(rest.split()) != 2:
+            raise line_error(folder / "reco2file_and_channel", number, 'expected "RECORDING FILE CHANNEL".')
+
     def value(name: str, key: str) -> str | None:
         return tables[name][key][1] if key in tables[name] else None
 

@@ -8,10 +8,11 @@ import numpy as np
 from dasr.acoustic.model import SpeakerTransforms
 from dasr.core.arrays import IntArray, runs
 from dasr.core.executor import Executor
+from dasr.decode.k2_search import K2Search
 from dasr.decode.recognizer import BATCH_FRAMES, Recognizer, Unit
 from dasr.features.cepstra import Cepstra
-from dasr.lattice.archive import load_lattices, save_lattices
 from dasr.lattice.lattice import Lattice
+from dasr.lattice.shards import load_lattices, save_lattices
 
 SHARDS = 128  # if that keeps each within the frames below
 SHARD_FRAMES = BATCH_FRAMES, 20_000
@@ -24,6 +25,7 @@ def decode_to_folder(
     transforms: SpeakerTransforms | None,
     folder: Path,
     executor: Executor,
+    k2: K2Search | None = None,
 ) -> None:
     """Decodes the utterances in `order`. Shards that the folder already holds are kept, so that a run resumes."""
     lengths = cepstra.lengths[order]
@@ -32,9 +34,7 @@ def decode_to_folder(
     def run(shard: slice) -> None:
         paths = {unit: folder / unit / f"{shard.start:09d}.npz" for unit in recognizer.graphs}
         if not all(map(Path.exists, paths.values())):
-            results = [
-                recognizer.decode(cepstra[index : index + 1], transforms, executor.device) for index in order[shard]
-            ]
+            results = recognizer.decode(cepstra[order[shard]], transforms, executor.device, k2)
             for unit, path in paths.items():
                 save_lattices(path, order[shard].tolist(), [result[unit] for result in results])
 

@@ -5,18 +5,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import kaldialign
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from dasr.core.arrays import FloatArray, IntArray
+from dasr.core.arrays import BoolArray, FloatArray, IntArray
 from dasr.core.executor import Executor
 from dasr.core.options import Options
 from dasr.lang.scoring import Errors, percent
 from dasr.lang.text import scored_words
-from dasr.lattice.archive import load_lattices
+from dasr.lattice.confidence import USUAL, Calibration, confidence_features, normalised_cross_entropy
+from dasr.lattice.confusion import confusion_network
 from dasr.lattice.lattice import Lattice, Weights
-from dasr.lattice.oracle import oracle_errors
+from dasr.lattice.oracle import oracle
 from dasr.lattice.paths import best_label_sequences
+from dasr.lattice.shards import load_lattices
 
 
 class GridOptions(Options):
@@ -64,19 +67,48 @@ class Scorer:
         distance = [abs(np.log(w.acoustic_scale / usual.acoustic_scale)) + abs(w.insertion_penalty) for w in grid]
         return grid[np.lexsort((distance, totals.ravel()))[0]]
 
-    def figures(self, shards: Sequence[Path], weights: Weights) -> dict[str, Any]:
+    def calibrate(self, shards: Sequence[Path], weights: Weights) -> Calibration:
+        return Calibration.fit(*self._judged(shards, weights))
+
+    def _judged(self, shards: Sequence[Path], weights: Weights) -> tuple[FloatArray, BoolArray]:
+        """For each scored token of the best paths: its confidence's features, and whether it is right."""
+
+        def judge(index: int, lattice: Lattice) -> tuple[FloatArray, BoolArray]:
+            network = confusion_network(lattice, weights, mbr=False)
+            classes = self._classes[network.label[network.chosen]]
+            pairs = kaldialign.align(self._references[index], classes[classes > 0].tolist(), 0)
+            return confidence_features(lattice, network)[classes > 0], np.array([r == h for r, h in pairs if h], bool)
+
+        def run(path: Path) -> list[tuple[FloatArray, BoolArray]]:
+            return [judge(*item) for item in load_lattices(path).items() if item[0] in self._references]
+
+        none = np.empty((0, len(USUAL))), np.empty(0, bool)
+        features, right = zip(none, *(pair for part in self._executor.map(run, shards) for pair in part), strict=True)
+        return np.concatenate(features), np.concatenate(right)
+
+    def figures(self, shards: Sequence[Path], weights: Weights, calibration: Calibration) -> dict[str, Any]:
         """Error rates are percentages. Without references there is only the lattices' size."""
+
+        def others(index: int, lattice: Lattice) -> tuple[int, int]:
+            reference, safest = self._references[index], self._classes[confusion_network(lattice, weights).hypothesis]
+            fewest, _ = oracle(lattice, self._classes[lattice.label], np.array(reference))
+            return fewest, Errors.between(reference, safest[safest > 0].tolist()).total
 
         def run(path: Path) -> tuple[list[Errors], list[int]]:
             lattices = load_lattices(path)
             scored = [(index, lattice) for index, lattice in lattices.items() if index in self._references]
-            oracle = sum(oracle_errors(x, self._classes[x.label], np.array(self._references[i])) for i, x in scored)
+            counts = np.sum([(0, 0), *(others(*item) for item in scored)], axis=0)
             sizes = np.sum([[x.num_arcs, x.num_frames, len(x.ids), not x.complete] for x in lattices.values()], axis=0)
-            return [self._errors(index, lattice, [weights])[0] for index, lattice in scored], [oracle, *sizes]
+            return [self._errors(index, lattice, [weights])[0] for index, lattice in scored], [*counts, *sizes]
 
         parts = list(self._executor.map(run, shards, "scoring"))
         errors = Errors.sum(errors for part, _ in parts for errors in part)
-        oracle, arcs, frames, covered, partial = np.sum([counts for _, counts in parts], axis=0).tolist()
-        rates = errors.figures() | {"oracle_error": percent(oracle, errors.tokens)} if self._references else {}
+        fewest, mbr, arcs, frames, covered, partial = np.sum([counts for _, counts in parts], axis=0).tolist()
+        features, right = self._judged(shards, weights)
+        rates = errors.figures() | {
+            "oracle_error": percent(fewest, errors.tokens),
+            "mbr_error": percent(mbr, errors.tokens),
+        }
+        sureness = {"confidence_nce": normalised_cross_entropy(calibration.confidences(features), right)}
         density = {"arcs_per_frame": round(arcs / max(frames, 1), 3), "depth": round(covered / max(frames, 1), 2)}
-        return rates | density | {"partial_lattices": partial}
+        return (rates | sureness if self._references else {}) | density | {"partial_lattices": partial}

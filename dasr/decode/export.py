@@ -1,75 +1,92 @@
 """Writing a set's lattices, N-best lists and best paths for other people's tools."""
 
-import gzip
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from dasr.core.executor import Executor
-from dasr.core.files import write_json, write_lines
+from dasr.core.files import compress, encode_lines, write_lines
 from dasr.corpus.utterance import Utterance
+from dasr.decode.recognizer import Unit
+from dasr.exchange.description import ID_FILES, LM, ORIGINS, Description, Origin
+from dasr.exchange.entry import Entry
+from dasr.exchange.formats import Settings, nbest_line
+from dasr.exchange.kaldi_model import write_kaldi_model
+from dasr.exchange.kaldi_text import kaldi_text
+from dasr.exchange.symbols import Symbols
+from dasr.exchange.timed import TimedToken, alignments, ctm_lines, write_ctm
 from dasr.features.mfcc import FRAME_SHIFT
-from dasr.lattice.archive import load_lattices
-from dasr.lattice.kaldi_text import format_lattice
-from dasr.lattice.readout import Readout, TimedToken
+from dasr.lang.arpa import arpa_lines
+from dasr.lang.lexicon import Lexicon
+from dasr.lang.ngram import NgramModel
+from dasr.lattice.bundle import Bundle
+from dasr.lattice.readout import Readout
+from dasr.lattice.shards import load_lattices
 
-FILES = ("lat.txt.gz", "nbest.jsonl", "best.txt")
-
-
-def export(
-    shards: Sequence[Path],
-    utterances: Sequence[Utterance],
-    readout: Readout,
-    count: int,
-    model: str,
-    folder: Path,
-    executor: Executor,
-) -> None:
-    def run(path: Path) -> tuple[list[bytes], list[str], list[str]]:
-        archive, nbest, best, ctm, partial = [], [], [], [], []
-        for index, lattice in load_lattices(path).items():
-            utterance = utterances[index]
-            hypotheses, timed = readout.read(lattice, count)
-            archive.append(format_lattice(utterance.id, lattice))
-            row = {"id": utterance.id, "hypotheses": [hypothesis.to_json() for hypothesis in hypotheses]}
-            nbest.append(f"{json.dumps(row, ensure_ascii=False)}\n")
-            best.append(f"{' '.join([utterance.id, *hypotheses[0].tokens])}\n")
-            ctm += ctm_lines(utterance, timed)
-            partial += [] if lattice.complete else [utterance.id]
-        # Gzip members may be joined, so each shard is compressed in its own thread.
-        return (
-            [gzip.compress(b"".join(archive), 1, mtime=0), "".join(nbest).encode(), "".join(best).encode()],
-            ctm,
-            partial,
-        )
-
-    write_lines(folder / "symbols.txt", (f"{symbol} {label}" for label, symbol in enumerate(readout.symbols)))
-    all_ctm, all_partial = [], []
-    with ExitStack() as stack:
-        files = [stack.enter_context((folder / name).open("wb")) for name in FILES]
-        for parts, ctm, partial in executor.map(run, shards, f"exporting {folder.name}"):
-            for file, part in zip(files, parts, strict=True):
-                file.write(part)
-            all_ctm += ctm
-            all_partial += partial
-    write_ctm(folder / "best.ctm", all_ctm)
-    weights = {"acoustic_scale": readout.weights.acoustic_scale, "insertion_penalty": readout.weights.insertion_penalty}
-    write_json(folder / "info.json", {"model": model, **weights, "frame_shift": FRAME_SHIFT, "partial": all_partial})
+FILES = ("lat.txt.gz", "supervisions.jsonl.gz", "nbest.jsonl", "best.txt")
 
 
-def ctm_lines(utterance: Utterance, tokens: Iterable[TimedToken]) -> list[str]:
-    """Times are the recording's. Channels count from 1."""
-    place = utterance.ctm or f"{utterance.recording} {(utterance.channel or 0) + 1}"
-    return [
-        f"{place} {utterance.start + start * FRAME_SHIFT:.2f} {(end - start) * FRAME_SHIFT:.2f} {token} {sure:.3f}"
-        for token, start, end, sure in tokens
-    ]
+class Exporter:
+    """One model's lattices of one unit. `model` and `fingerprint` name its acoustic model."""
+
+    def __init__(
+        self, unit: Unit, lexicon: Lexicon, readout: Readout, nbest: int, model: str, fingerprint: str
+    ) -> None:
+        self.unit, self.lexicon, self.readout, self.settings = unit, lexicon, readout, Settings(nbest)
+        self.info = {"unit": unit, "model": model, "model_sha256": fingerprint}
+        self._lm_file: Path | None = None  # written for the first set, and copied for the others
+
+    def write(self, shards: Sequence[Path], utterances: Sequence[Utterance], folder: Path, executor: Executor) -> None:
+        partial: list[str] = []
+        description = self._describe(utterances, folder, partial)
+
+        def run(path: Path) -> tuple[list[bytes], list[str], list[str]]:
+            entries, supervisions, best, ctm = [], [], [], []
+            for index, lattice in load_lattices(path).items():
+                entries.append(entry := Entry(utterances[index].id, lattice, description, description.weights))
+                tokens = entry.best()
+                supervisions.append(self._supervision(utterances[index], entry, tokens))
+                best.append(" ".join([entry.id, *(token.token for token in tokens)]))
+                ctm += ctm_lines(entry.origin, tokens)
+            archive = kaldi_text(Bundle.of((entry.id, entry.lattice) for entry in entries))
+            nbest = b"".join(nbest_line(entry, self.settings) for entry in entries)
+            parts = [compress(archive), compress(encode_lines(supervisions)), nbest, encode_lines(best)]
+            return parts, ctm, [entry.id for entry in entries if not entry.lattice.complete]
+
+        all_ctm = []
+        with ExitStack() as stack:
+            files = [stack.enter_context((folder / name).open("wb")) for name in FILES]
+            for parts, ctm, cut_off in executor.map(run, shards, f"exporting {folder.name}"):
+                for file, part in zip(files, parts, strict=True):
+                    file.write(part)
+                all_ctm += ctm
+                partial += cut_off
+        write_ctm(folder / "best.ctm", all_ctm)
+        description.write(folder, "kaldi", len(utterances))
+
+    def _describe(self, utterances: Sequence[Utterance], folder: Path, partial: list[str]) -> Description:
+        readout, symbols = self.readout, self.lexicon.symbols(self.unit)
+        if not self._lm_file:
+            assert isinstance(readout.lm, NgramModel)
+            write_lines(folder / LM, arpa_lines(readout.lm, symbols))
+            self._lm_file = folder / LM
+        write_kaldi_model(folder, self.lexicon.phones)
+        write_lines(folder / ORIGINS, sorted(" ".join([u.id, *map(str, origin_of(u))]) for u in utterances))
+        files = {LM: self._lm_file} | {name: folder / name for name in ID_FILES}
+        about = readout.weights, readout.calibration, FRAME_SHIFT, readout.lm, files, self.info | {"partial": partial}
+        return Description(Symbols(symbols), *about, (folder / ORIGINS,))
+
+    def _supervision(self, utterance: Utterance, entry: Entry, tokens: Sequence[TimedToken]) -> str:
+        """Its text is the hypothesis. Transcripts and speakers' names stay out of an export."""
+        length = entry.lattice.num_frames * FRAME_SHIFT if utterance.end is None else utterance.end - utterance.start
+        row = {"id": utterance.id, "recording_id": utterance.recording, "start": utterance.start}
+        row |= {"duration": round(length, 7), "channel": utterance.channel or 0}
+        row |= {"text": " ".join(token.token for token in tokens), "alignment": alignments(tokens, self.unit)}
+        return json.dumps(row, ensure_ascii=False)
 
 
-def write_ctm(path: Path, lines: Iterable[str]) -> None:
-    def place(line: str) -> tuple[str, str, float]:
-        recording, channel, start, _ = line.split(maxsplit=3)
-        return recording, channel, float(start)
-
-    write_lines(path, sorted(lines, key=place))
+def origin_of(utterance: Utterance) -> Origin:
+    """CTM counts channels from 1."""
+    recording, channel = (utterance.ctm or f"{utterance.recording} {(utterance.channel or 0) + 1}").split()
+    return Origin(recording, channel, utterance.start)

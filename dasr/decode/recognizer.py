@@ -14,6 +14,7 @@ from dasr.core.arrays import BoolArray, FloatArray, IntArray, runs
 from dasr.core.device import CPU, Device
 from dasr.core.executor import Executor
 from dasr.core.options import Options
+from dasr.decode.k2_search import K2Search
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import apply_affine
 from dasr.lang.lexicon import Lexicon
@@ -29,6 +30,7 @@ from dasr.search.hmm import id_roles
 
 Unit = Literal["words", "phones"]
 BATCH_FRAMES = 1500  # the least that is worth a task of its own
+K2_FRAMES = 20_000  # in one of its batches
 MOST_FRAME_ARCS = 2000  # arcs a frame that determinisation starts from
 
 
@@ -57,19 +59,25 @@ class Recognizer:
         return id_roles(len(self.lexicon.phones))
 
     def decode(
-        self, utterance: Cepstra, transforms: SpeakerTransforms | None, device: Device = CPU
-    ) -> dict[Unit, Lattice]:
-        """Determinised lattices with an arc for each token."""
-        model, features = self.acoustic.view(utterance, transforms)
-        scores = model.gmms.log_likelihoods(features, device)
-        return {unit: self._lattice(graph, scores, getattr(self.options, unit)) for unit, graph in self.graphs.items()}
+        self, cepstra: Cepstra, transforms: SpeakerTransforms | None, device: Device = CPU, k2: K2Search | None = None
+    ) -> list[dict[Unit, Lattice]]:
+        """Determinised lattices with an arc for each token. What `k2` leaves empty goes to our own search."""
+        results: list[dict[Unit, Lattice]] = [{} for _ in range(len(cepstra))]
+        for batch in runs(cepstra.lengths, K2_FRAMES if k2 else 1):
+            views = (self.acoustic.view(cepstra[i : i + 1], transforms) for i in range(batch.start, batch.stop))
+            scores = [model.gmms.log_likelihoods(features, device) for model, features in views]
+            for unit, graph in self.graphs.items():
+                options = getattr(self.options, unit)
+                found = k2(unit, graph, scores, options) if k2 else [None] * len(scores)
+                for result, own, lattice in zip(results[batch], scores, found, strict=True):
+                    result[unit] = self._finish(lattice or search(graph, own, options), len(own), options)
+        return results
 
-    def _lattice(self, graph: Graph, scores: FloatArray, options: SearchOptions) -> Lattice:
+    def _finish(self, lattice: Lattice, frames: int, options: SearchOptions) -> Lattice:
         weights, beam = Weights(options.acoustic_scale), options.lattice_beam
-        most_arcs = int(options.max_arcs_per_frame * len(scores)) + 1
-        lattice = search(graph, scores, options)
-        if lattice.num_arcs > MOST_FRAME_ARCS * (len(scores) + 1):
-            lattice = prune(lattice, weights, beam, MOST_FRAME_ARCS * (len(scores) + 1))
+        most_arcs = int(options.max_arcs_per_frame * frames) + 1
+        if lattice.num_arcs > MOST_FRAME_ARCS * (frames + 1):
+            lattice = prune(lattice, weights, beam, MOST_FRAME_ARCS * (frames + 1))
         lattice = align_tokens(determinize(lattice, weights, beam, most_arcs), *self._roles)
         return prune(lattice, weights, beam, most_arcs).rounded()
 

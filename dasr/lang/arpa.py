@@ -1,10 +1,11 @@
-"""Reading ARPA language models."""
+"""Reading and writing ARPA language models."""
 
 import math
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -87,3 +88,25 @@ def read_arpa(path: Path, most_orders: int | None = None) -> Arpa:
     if END not in map(str.lower, ids):
         raise UserError(f"{path} has no {END} among its 1-grams, so no sentence could end.")
     return Arpa(list(ids), orders)
+
+
+def arpa_lines(model: NgramModel, words: Sequence[str]) -> Iterator[str]:
+    """`words` names the model's ids."""
+    symbols, bounds = [*words, BEGIN, END], list(pairwise(model.order_starts.tolist()))
+    yield "\\data\\"
+    yield from (f"ngram {order}={stop - start}" for order, (start, stop) in enumerate(bounds, 1))
+    histories, first = [""], 0
+    for order, (start, stop) in enumerate(bounds, 1):
+        yield f"\n\\{order}-grams:"
+        parents, lasts = np.divmod(model.keys[start:stop], model.width)
+        scores = np.maximum(
+            np.stack([model.logprobs[start:stop], model.backoffs[start:stop]]) / math.log(10), IMPOSSIBLE
+        )
+        names = []
+        for parent, last, logprob, backoff in zip(parents.tolist(), lasts.tolist(), *scores.tolist(), strict=True):
+            name = histories[parent - first] + symbols[last]
+            if order < model.order:
+                names.append(f"{name} ")
+            yield f"{logprob:.6f}\t{name}\t{backoff:.6f}" if backoff else f"{logprob:.6f}\t{name}"
+        histories, first = names, start
+    yield "\n\\end\\"

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, offsets_of
+from dasr.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from dasr.core.files import Stored
 
 ROOT, MISSING = 0, -1
@@ -70,6 +70,11 @@ class NgramModel(Stored):
         return self.width - 1
 
     @property
+    def start(self) -> int:
+        """The history of a sentence's first word."""
+        return max(int(self.child(np.array([ROOT]), np.array([self.begin]))[0]), ROOT)
+
+    @property
     def vocabulary(self) -> IntArray:
         unigrams = self.keys[1 : self.order_starts[1]]
         return unigrams[unigrams < self.begin]
@@ -87,6 +92,22 @@ class NgramModel(Stored):
             parents, words = np.divmod(self.keys[start:stop], self.width)
             suffixes[start:stop] = self._extend(suffixes[parents], words, suffixes)[0]
         return suffixes
+
+    @cached_property
+    def is_history(self) -> BoolArray:
+        """By node: whether other n-grams extend it."""
+        extended = np.zeros(len(self.keys), bool)
+        extended[[ROOT, self.start]] = extended[self.keys[1:] // self.width] = True
+        return extended
+
+    @cached_property
+    def landings(self) -> tuple[IntArray, FloatArray]:
+        """By node: the history that it leads to, and the back-off weights that it pays on the way."""
+        landing, toll = np.arange(len(self.keys)), np.zeros(len(self.keys), np.float32)
+        while len(passing := np.flatnonzero(~self.is_history[landing])):
+            toll[passing] += self.backoffs[landing[passing]]
+            landing[passing] = self.suffixes[landing[passing]]
+        return landing, toll
 
     def step(self, nodes: IntArray, words: IntArray) -> tuple[IntArray, FloatArray]:
         """The node after each word, and the word's log-probability (-inf for an unknown word)."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, kernel, offsets_of, ranges
+from dasr.core.arrays import FloatArray, IntArray, gather, kernel, offsets_of
 
 DECIMALS = 4
 
@@ -71,7 +71,7 @@ class Lattice:
         return offsets_of(self.durations)
 
     def ids_of(self, arcs: IntArray) -> IntArray:
-        return self.ids[ranges(self.id_offsets[arcs], self.durations[arcs])]
+        return gather(self.ids, self.id_offsets[arcs], self.durations[arcs])
 
     def tokens(self, arcs: IntArray) -> IntArray:
         labels = self.label[arcs]
@@ -89,13 +89,15 @@ class Lattice:
         """With the scores that text formats hold, so that other tools see the same ties as we do."""
         return replace(self, acoustic=self.acoustic.round(DECIMALS), graph=self.graph.round(DECIMALS))
 
-    def sweep(self, scores: FloatArray, backward: bool = False, total: bool = False) -> FloatArray:
+    def sweep(
+        self, scores: FloatArray, backward: bool = False, total: bool = False, origins: IntArray | None = None
+    ) -> FloatArray:
         """The best score, or with `total` the log-sum, of the paths from the start to each state.
 
-        With `backward`, of the paths from each state to the end.
+        With `backward`, of the paths from each state to the end. `origins` stand in for the start, or the end.
         """
         into = np.full(self.num_states, -np.inf)
-        into[-1 if backward else 0] = 0
+        into[-backward if origins is None else origins] = 0
         tails, heads = (self.target, self.source) if backward else (self.source, self.target)
         _sweep(tails, heads, scores, backward, total, into)
         return into

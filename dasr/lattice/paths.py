@@ -1,4 +1,4 @@
-"""Best paths, and the confidence of their tokens."""
+"""Best paths, and the posteriors of arcs and tokens."""
 
 from collections.abc import Sequence
 from heapq import heappop, heappush
@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, kernel, offsets_of
+from dasr.lattice.determinize import determinize
 from dasr.lattice.lattice import Lattice, Weights
 
 
@@ -61,7 +62,28 @@ def nbest_paths(lattice: Lattice, weights: Weights, count: int) -> list[IntArray
     order = np.lexsort((slack, lattice.target))
     offsets = offsets_of(np.bincount(lattice.target, minlength=lattice.num_states))
     arcs, ends = _nbest(offsets, lattice.source[order], lattice.target[order], slack[order], count)
-    return [path[::-1] for path in np.split(order[arcs], ends[:-1])]
+    arcs = order[arcs]
+    return [arcs[start:stop][::-1] for start, stop in pairwise([0, *ends.tolist()])]
+
+
+def distinct_paths(lattice: Lattice, weights: Weights, count: int) -> tuple[Lattice, list[IntArray]]:
+    """The best path of each of the `count` best token sequences, and the lattice whose arcs they are.
+
+    That is `lattice` itself, unless one sequence has several of its best paths.
+    """
+    paths = nbest_paths(lattice, weights, count)
+    if len({lattice.tokens(path).tobytes() for path in paths}) == len(paths):
+        return lattice, paths
+    scores = lattice.scores(weights)
+    best, worst = lattice.sweep(scores)[-1], -lattice.sweep(-scores)[-1]
+    # Determinisation goes best first, so it needs no more steps than the list has prefixes.
+    steps, beam = count * (int(lattice.sweep((lattice.label > 0).astype(float))[-1]) + 1), 1.0
+    while True:
+        unambiguous = determinize(lattice, weights, beam, steps)
+        paths = nbest_paths(unambiguous, weights, count)
+        if beam > best - worst or (len(paths) == count and unambiguous.scores(weights)[paths[-1]].sum() > best - beam):
+            return unambiguous, paths
+        beam *= 2
 
 
 @kernel
@@ -97,7 +119,7 @@ def arc_posteriors(lattice: Lattice, weights: Weights) -> FloatArray:
     return np.exp(forward[lattice.source] + scores + backward[lattice.target] - backward[0])
 
 
-def confidences(lattice: Lattice, weights: Weights) -> FloatArray:
+def token_posteriors(lattice: Lattice, weights: Weights) -> FloatArray:
     """For each arc, the posterior probability that its token is being spoken at its middle frame."""
     posteriors = arc_posteriors(lattice, weights)
     lane = lattice.label.astype(np.int64) * (lattice.num_frames + 1)  # each token has its own time line

@@ -1,47 +1,49 @@
-"""Reading hypotheses off a recogniser's lattices."""
+"""Reading N-best lists off lattices."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
-from dasr.lang.ngram import NgramModel
+from dasr.core.arrays import FloatArray, IntArray, offsets_of
+from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import DECIMALS, Lattice, Weights
-from dasr.lattice.paths import confidences, nbest_paths
+from dasr.lattice.paths import distinct_paths, token_posteriors
 
 
-class TimedToken(NamedTuple):
-    token: str
-    start: int  # frames
-    end: int
-    confidence: float = 1.0
+class LanguageModel(Protocol):
+    def score(self, sentences: Sequence[IntArray]) -> FloatArray: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    symbols: list[str]
-    lm: NgramModel
-    weights: Weights
+    """What gives a recogniser's lattices their meaning."""
 
-    def read(self, lattice: Lattice, count: int) -> tuple[list[Hypothesis], list[TimedToken]]:
-        """The `count` best distinct hypotheses of a determinised lattice, and the best one's tokens in time."""
-        paths = nbest_paths(lattice, self.weights, count)
-        scores, sureness = lattice.scores(self.weights), confidences(lattice, self.weights).round(DECIMALS)
-        totals = np.array([scores[path].sum() for path in paths])
-        posteriors = np.exp(totals - np.logaddexp.reduce(totals))
-        spoken = [path[lattice.label[path] > 0] for path in paths]
-        lm_scores = self.lm.score([lattice.label[arcs] for arcs in spoken])
-        hypotheses = [
-            Hypothesis(
-                tokens=tuple(self.symbols[label] for label in lattice.label[arcs].tolist()),
-                acoustic=round(float(lattice.acoustic[path].sum()), DECIMALS),
-                graph=round(float(lattice.graph[path].sum()), DECIMALS),
-                lm=round(float(lm), DECIMALS),
-                posterior=float(posterior),
-                confidences=tuple(sureness[arcs].tolist()),
-            )
-            for path, arcs, lm, posterior in zip(paths, spoken, lm_scores, posteriors, strict=True)
+    symbols: Sequence[str] | Mapping[int, str]
+    lm: LanguageModel | None
+    weights: Weights
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def nbest(self, lattice: Lattice, count: int) -> list[Hypothesis]:
+        """The `count` best distinct hypotheses."""
+        lattice, paths = distinct_paths(lattice, self.weights, count)
+        arcs, owners = np.concatenate(paths), np.repeat(np.arange(len(paths)), [len(path) for path in paths])
+        columns = lattice.scores(self.weights), lattice.acoustic, lattice.graph, lattice.label > 0
+        totals, acoustic, graph, lengths = (np.bincount(owners, column[arcs], len(paths)) for column in columns)
+        spoken, spans = arcs[lattice.label[arcs] > 0], [slice(*pair) for pair in pairwise(offsets_of(lengths).tolist())]
+        labels = lattice.label[spoken]
+        tokens = tuple(map(self.symbols.__getitem__, labels.tolist()))
+        timed = lattice.num_frames > 0
+        sureness = tuple(token_posteriors(lattice, self.weights).round(DECIMALS)[spoken].tolist()) if timed else ()
+        lm = (
+            self.lm.score([labels[span] for span in spans]).round(DECIMALS).tolist() if self.lm else [None] * len(paths)
+        )
+        scores = acoustic.round(DECIMALS).tolist(), graph.round(DECIMALS).tolist(), lm
+        posteriors = np.exp(totals - np.logaddexp.reduce(totals)).tolist()
+        return [
+            Hypothesis(tokens[span], *row, sureness[span])  # type: ignore[call-arg]
+            for span, *row in zip(spans, *scores, posteriors, strict=True)
         ]
-        starts, ends = (lattice.times[states[spoken[0]]].tolist() for states in (lattice.source, lattice.target))
-        return hypotheses, list(map(TimedToken, hypotheses[0].tokens, starts, ends, hypotheses[0].confidences))

@@ -4,24 +4,23 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 
 from dasr.core.arrays import offsets_of
-from dasr.core.errors import UserError, listing
-from dasr.core.files import write_lines
+from dasr.core.errors import UserError
+from dasr.core.files import file_name, write_lines
 from dasr.corpus.kaldi_dir import read_data_dir
-from dasr.corpus.utterance import LONGEST_SECONDS, Utterance
-from dasr.decode.export import ctm_lines, write_ctm
+from dasr.corpus.validation import clipped
+from dasr.decode.export import origin_of
+from dasr.exchange.textgrid import textgrid_lines
+from dasr.exchange.timed import TimedToken, ctm_lines, write_ctm
 from dasr.features.cepstra import Cepstra
 from dasr.features.extract import extract
 from dasr.features.mfcc import FRAME_SHIFT
 from dasr.lang.dictionary import read_dictionary
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lang.vocabulary import Pronouncer
-from dasr.lattice.readout import TimedToken
-from dasr.lattice.textgrid import textgrid_lines
 from dasr.pipeline.model import Model
 from dasr.search.alignment import Alignments
 from dasr.search.hmm import ALONE, BEGINS, ENDS, PHONE, POSITION
@@ -34,7 +33,7 @@ def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_co
     Returns the ids of the utterances that did not align, with the reasons. failed.txt lists them too.
     """
     model, data, out = model if isinstance(model, Model) else Model(model), Path(data), Path(out)
-    utterances = sorted(read_data_dir(data, allow_commands), key=lambda u: (u.speaker, u.recording, u.start, u.id))
+    utterances = clipped(read_data_dir(data, allow_commands))
     failed = {u.id: "it has no transcript" for u in utterances if u.text is None}
     if not (utterances := [u for u in utterances if u.text is not None]):
         raise UserError(f"{data} has no transcribed utterance. It needs a file named text, with the same ids.")
@@ -45,10 +44,6 @@ def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_co
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         failed |= extract(utterances, model.mfcc, Path(scratch), model.executor)
         cepstra = Cepstra.load(Path(scratch))
-        if long := [utterances[i].origin for i in np.flatnonzero(cepstra.lengths * FRAME_SHIFT > LONGEST_SECONDS)]:
-            raise UserError(
-                f"These utterances pass the limit of {LONGEST_SECONDS} s. Cut them into segments:\n{listing(long)}"
-            )
         alignments = recognizer.align(cepstra, words, recognizer.adapt(cepstra, model.executor, words), model.executor)
 
     ctms: dict[str, list[str]] = {"words": [], "phones": []}
@@ -56,23 +51,19 @@ def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_co
         if not alignments.counts[index]:
             failed.setdefault(utterance.id, "the transcript does not fit the audio")
             continue
-        tiers = _tiers(alignments[index : index + 1], lexicon)
+        tiers = _tiers(alignments[index : index + 1], lexicon, utterance.start)
         for name, tokens in tiers.items():
-            ctms[name] += ctm_lines(utterance, tokens)
-        lines = textgrid_lines(tiers, int(cepstra.lengths[index]), FRAME_SHIFT, utterance.start)
-        write_lines(out / "textgrids" / f"{_file_name(utterance)}.TextGrid", lines)
+            ctms[name] += ctm_lines(origin_of(utterance), tokens)
+        lines = textgrid_lines(tiers, utterance.start, utterance.start + cepstra.lengths[index] * FRAME_SHIFT)
+        write_lines(out / "textgrids" / f"{file_name(utterance.id)}.TextGrid", lines)
     for name, lines in ctms.items():
         write_ctm(out / f"{name}.ctm", lines)
     write_lines(out / "failed.txt", (f"{key} {reason}" for key, reason in sorted(failed.items())))
     return failed
 
 
-def _file_name(utterance: Utterance) -> str:
-    return "".join(quote(c, safe="") if c in "/\\%" else c for c in utterance.id)
-
-
-def _tiers(alignment: Alignments, lexicon: Lexicon) -> dict[str, Sequence[TimedToken]]:
-    times = offsets_of(alignment.durations.sum(axis=1)).tolist()
+def _tiers(alignment: Alignments, lexicon: Lexicon, start: float) -> dict[str, Sequence[TimedToken]]:
+    times = (start + offsets_of(alignment.durations.sum(axis=1)) * FRAME_SHIFT).tolist()
     phones, positions, in_word = (
         alignment.contexts[:, PHONE],
         alignment.contexts[:, POSITION],

@@ -17,6 +17,7 @@ from dasr.core.options import Options
 from dasr.corpus.options import CorpusOptions
 from dasr.decode.adaptation import MllrOptions
 from dasr.decode.evaluation import GridOptions
+from dasr.decode.k2_search import Backend
 from dasr.decode.recognizer import RecognizerOptions, Unit
 from dasr.features.mfcc import FeatureOptions
 from dasr.pipeline.recipe import Recipe, resource
@@ -24,7 +25,7 @@ from dasr.pipeline.recipe import Recipe, resource
 Rung = Literal["mono", "tri1", "tri2", "tri3"]
 ModelName = Literal[Rung, "mllr"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
-PATH_KEYS = [("corpus", "dir"), ("lexicon", "path"), ("lm", "arpa"), ("adapt", "model")]
+PATH_KEYS = [("corpus", "dir"), ("lexicon", "path"), ("lm", "arpa"), ("adapt", "model"), ("decode", "k2_python")]
 
 
 class LexiconOptions(Options):
@@ -47,6 +48,8 @@ class DecodeOptions(Options):
     model: ModelName | None
     compare: list[ModelName]
     units: list[Unit]
+    backend: Backend
+    k2_python: Path | None
     phone_silence: float = Field(gt=0, lt=1)
     train_utterances: int = Field(ge=2)
     folds: int = Field(ge=2)
@@ -162,7 +165,11 @@ def _assign(values: dict[str, Any], key: tuple[str, ...], value: Any, origin: st
     group = values
     for part in key[:-1]:
         group = group[part]
-    group[key[-1]] = (base / Path(str(value)).expanduser()).resolve() if key in PATH_KEYS and value else value
+    if key in PATH_KEYS and value:
+        path = base / Path(str(value)).expanduser()
+        # An environment's Python is a link, and means something else once it is followed.
+        value = path.absolute() if key == ("decode", "k2_python") else path.resolve()
+    group[key[-1]] = value
 
 
 def _line_of(key: tuple[str, ...], path: Path) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dasr.core.errors import UserError, listing
-from dasr.core.files import read_json, write_json
+from dasr.core.files import read_json, sha256, write_json
 
 PRIVATE = ".dasr"
 
@@ -19,8 +19,7 @@ def digest(content: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    return sha256(path)[:24]
 
 
 def stamp(path: str) -> list[int] | None:

@@ -23,6 +23,7 @@ from dasr.features.mfcc import FRAME_SHIFT, FeatureOptions, Mfcc
 from dasr.features.pauses import split_at_pauses
 from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
+from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
@@ -50,13 +51,13 @@ def save_model(
     shutil.copyfile(dictionary, folder / "dictionary.txt")
     for unit, readout in readouts.items():
         recognizer.graphs[unit].save(folder / f"{unit}_graph.npz")
+        assert isinstance(readout.lm, NgramModel)
         readout.lm.save(folder / f"{unit}_lm.npz")
     options = {"features": features, "search": recognizer.options, "fmllr": recognizer.fmllr}
     description = {"format": FORMAT, "name": name, "nbest": nbest}
-    weights = {unit: asdict(readout.weights) for unit, readout in readouts.items()}
-    write_json(
-        folder / "model.json", description | {key: o.model_dump() for key, o in options.items()} | {"weights": weights}
-    )
+    description["weights"] = {unit: asdict(readout.weights) for unit, readout in readouts.items()}
+    description["confidence"] = {unit: readout.calibration.coefficients for unit, readout in readouts.items()}
+    write_json(folder / "model.json", description | {key: o.model_dump() for key, o in options.items()})
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Model:
                 f"Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "Stage 9 writes one, as model/."
             )
             raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
-        self.executor = Executor(nj, device=choose_device(device, nj)[0])
+        self.executor = Executor(nj, device=choose_device(device, nj)[0], gpu_allowed=device != "cpu")
         self.dictionary_path = folder / "dictionary.txt"
         description = read_json(folder / "model.json")
         try:
@@ -93,16 +94,20 @@ class Model:
                 raise UserError(
                     f"{folder} has format {description['format']}, and this dasr reads {FORMAT}. Upgrade dasr."
                 )
-            self.features, self._count = FeatureOptions(**description["features"]), int(description["nbest"])
+            self.name, self.nbest = str(description["name"]), int(description["nbest"])
+            self.features = FeatureOptions(**description["features"])
             options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])
             weights = {unit: Weights(**values) for unit, values in description["weights"].items()}
+            calibrations = {unit: Calibration(tuple(description["confidence"][unit])) for unit in weights}
         except (LookupError, TypeError, ValueError) as error:
             raise UserError(f"{folder / 'model.json'} is damaged: {error!r}") from error
         lexicon = Lexicon.load(folder / "lexicon.npz")
         graphs = {unit: Graph.load(folder / f"{unit}_graph.npz") for unit in weights}
         self.recognizer = Recognizer(AcousticModel.load(folder / "acoustic.npz"), lexicon, graphs, *options)
         self.readouts: dict[Unit, Readout] = {
-            unit: Readout(lexicon.symbols(unit), NgramModel.load(folder / f"{unit}_lm.npz"), weights[unit])
+            unit: Readout(
+                lexicon.symbols(unit), NgramModel.load(folder / f"{unit}_lm.npz"), weights[unit], calibrations[unit]
+            )
             for unit in weights
         }
         self.mfcc = Mfcc(self.features, self.executor.device)
@@ -158,12 +163,10 @@ class Model:
 
         def decode(batch: slice) -> list[Turn]:
             turns = []
-            for index in range(batch.start, batch.stop):
-                lattices = self.recognizer.decode(cepstra[index : index + 1], transforms, self.executor.device)
-                lists = {
-                    unit: tuple(self.readouts[unit].read(lattice, self._count)[0]) for unit, lattice in lattices.items()
-                }
-                turns.append(Turn(spans[index][0], lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True))
+            decoded = self.recognizer.decode(cepstra[batch], transforms, self.executor.device)
+            for (key, *_), lattices in zip(spans[batch], decoded, strict=True):
+                lists = {unit: tuple(self.readouts[unit].nbest(x, self.nbest)) for unit, x in lattices.items()}
+                turns.append(Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True))
             return turns
 
         turns = [turn for batch in self.executor.map(decode, runs(cepstra.lengths, BATCH_FRAMES)) for turn in batch]

@@ -59,7 +59,7 @@ def run(
     def make_executor() -> Executor:
         """Called when a step first has to run, since trying a GPU takes seconds."""
         chosen, reason = choose_device(device, nj)
-        executor = Executor(nj, console, chosen)
+        executor = Executor(nj, console, chosen, gpu_allowed=device != "cpu")
         console.print(f"{executor.jobs} job(s). {reason}")
         return executor
 

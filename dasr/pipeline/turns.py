@@ -50,7 +50,7 @@ def recognised_turns(
     """A turn for each utterance decoded in `folders`, in the order of their ids. `transcripts` are words and phones."""
     words, phones = (
         {
-            index: tuple(readouts[unit].read(lattice, count)[0])
+            index: tuple(readouts[unit].nbest(lattice, count))
             for folder in folders
             for index, lattice in stored_lattices(folder, unit)
         }

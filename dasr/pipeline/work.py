@@ -14,6 +14,7 @@ from dasr.decode.recognizer import Unit
 from dasr.features.cepstra import Cepstra
 from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
+from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
 from dasr.pipeline.ledger import is_within
@@ -91,6 +92,7 @@ class WorkDir:
         return NgramModel.load(self.input(f"data/lm/{unit}.npz"))
 
     def readout(self, unit: Unit) -> Readout:
-        """At the weights that were tuned on dev."""
+        """At the weights and confidences that were tuned on dev."""
+        calibration = Calibration(tuple(read_json(self.input("exp/{model}/scores/confidence.json"))[unit]))
         weights = read_json(self.input("exp/{model}/scores/weights.json"))[unit]
-        return Readout(self.lexicon().symbols(unit), self.lm(unit), Weights(**weights))
+        return Readout(self.lexicon().symbols(unit), self.lm(unit), Weights(**weights), calibration)

@@ -10,10 +10,10 @@ import numpy as np
 
 from dasr.core.arrays import IntArray, offsets_of
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
-from dasr.lang.ngram import MISSING, ROOT, NgramModel
+from dasr.lang.ngram import NgramModel
 from dasr.search.fst import Arcs, Fst
 from dasr.search.graph import Graph, Labels, expand_hmm_states
-from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, LEFT, PHONE, POSITION, RIGHT, STATES, Hmms, entry_ids
+from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, LEFT, PAUSE, PHONE, POSITION, RIGHT, STATES, Hmms, entry_ids
 
 DELTA = 2.0**-13  # determinisation takes weights this close for equal
 # H's own states: whether the next phone opens a word, and whether the word's label has been read.
@@ -48,28 +48,17 @@ def build_graph(hmms: Hmms, lexicon: Lexicon, lm: NgramModel, of_phones: bool = 
 def _grammar(lm: NgramModel, backoff: int) -> Fst:
     """G, with no output. Its states are the n-grams that others extend."""
     parents, words = np.divmod(lm.keys[1:], lm.width)
-    start = int(lm.child(np.array([ROOT]), np.array([lm.begin]))[0])
-    start = ROOT if start == MISSING else start
-    is_state = np.zeros(len(lm.keys), bool)
-    is_state[[ROOT, start]] = is_state[parents] = True
-    numbers = np.cumsum(is_state) - 1
-
-    # Where each n-gram leads, and the back-off weights that it pays on the way.
-    landing, toll = np.arange(len(lm.keys)), np.zeros(len(lm.keys), np.float32)
-    while len(passing := np.flatnonzero(~is_state[landing])):
-        toll[passing] -= lm.backoffs[landing[passing]]
-        landing[passing] = lm.suffixes[landing[passing]]
-
-    finals = np.full(is_state.sum(), np.inf)
+    numbers, (landing, toll) = np.cumsum(lm.is_history) - 1, lm.landings
+    finals = np.full(lm.is_history.sum(), np.inf)
     finals[numbers[parents[words == lm.end]]] = -lm.logprobs[1:][words == lm.end]
     grams = np.flatnonzero(words < lm.begin) + 1
-    histories = np.flatnonzero(is_state)[1:]
+    histories = np.flatnonzero(lm.is_history)[1:]
     shorter = lm.suffixes[histories]
     return Fst.of(
-        int(numbers[start]),
+        int(numbers[lm.start]),
         finals,
-        (numbers[parents[grams - 1]], numbers[landing[grams]], words[grams - 1], 0, toll[grams] - lm.logprobs[grams]),
-        (numbers[histories], numbers[landing[shorter]], backoff, 0, toll[shorter] - lm.backoffs[histories]),
+        (numbers[parents[grams - 1]], numbers[landing[grams]], words[grams - 1], 0, -toll[grams] - lm.logprobs[grams]),
+        (numbers[histories], numbers[landing[shorter]], backoff, 0, -toll[shorter] - lm.backoffs[histories]),
     )
 
 
@@ -121,6 +110,7 @@ def _hmms(hmms: Hmms, windows: list[list[int]], backoff: int, of_phones: bool) -
     pauses = np.flatnonzero(contexts[:, PHONE] == SILENCE_PHONE)  # silence is optional, or else a word of its own
     routes = np.concatenate([routes, np.full((len(pauses), 2), OPENING)])
     symbols, contexts, pdfs = (np.concatenate([column, column[pauses]]) for column in (symbols, contexts, pdfs))
+    contexts[len(contexts) - len(pauses) :, POSITION] = PAUSE
 
     ids = entry_ids(contexts)
     firsts, numbers = _distinct(ids.ravel(), pdfs.ravel())

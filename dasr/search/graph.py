@@ -95,7 +95,7 @@ def expand_hmm_states(fst: Fst, labels: Labels, hmms: Hmms) -> Graph:
     arcs = Arcs(fst.sources, target, ids, pdfs, words, costs) + exits
     start, finals = fst.start, np.append(fst.finals, np.full(len(states), np.inf, np.float32))
     for bypassed in (arcs.source >= count, None):  # the exits, then what is left of the other epsilons
-        arcs = _bypass_epsilons(arcs, finals, bypassed)
+        arcs = _bypass_epsilons(arcs, finals, bypassed, MOST_COPIED)
         arcs = _reachable(arcs, start, len(finals))
     arcs = loops + arcs
     used = np.zeros(len(finals), bool)
@@ -105,11 +105,21 @@ def expand_hmm_states(fst: Fst, labels: Labels, hmms: Hmms) -> Graph:
     return Graph.of(int(numbers[start]), finals[used], arcs)
 
 
-def _bypass_epsilons(arcs: Arcs, finals: FloatArray, among: NDArray[np.bool_] | None) -> Arcs:
+def without_epsilons(graph: Graph) -> tuple[Arcs, FloatArray]:
+    """The arcs and final costs of an equal graph in which every arc takes a frame."""
+    sources = np.repeat(np.arange(len(graph.finals), dtype=np.int32), np.diff(graph.bounds[::2]))
+    targets, pdfs = (graph.arcs[name].astype(np.int32) for name in ("target", "pdf"))
+    arcs, finals = Arcs(sources, targets, graph.ids, pdfs, graph.words, graph.arcs["cost"]), graph.finals.copy()
+    while not arcs.ids.all():
+        arcs = _reachable(_bypass_epsilons(arcs, finals, None, np.inf), graph.start, len(finals))
+    return arcs, finals
+
+
+def _bypass_epsilons(arcs: Arcs, finals: FloatArray, among: NDArray[np.bool_] | None, most_copied: float) -> Arcs:
     """Each epsilon arc costs the search a token. Updates `finals` in place."""
     order = np.argsort(arcs.source, kind="stable")
     fan_out, fan_in = (np.bincount(ends, minlength=len(finals)) for ends in (arcs.source, arcs.target))
-    chosen = (arcs.ids == 0) & ((fan_out <= MOST_COPIED) | (fan_in == 1))[arcs.target]
+    chosen = (arcs.ids == 0) & ((fan_out <= most_copied) | (fan_in == 1))[arcs.target]
     if among is not None:
         chosen &= among
     first = arcs.take(chosen)

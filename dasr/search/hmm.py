@@ -15,6 +15,7 @@ from dasr.core.files import Stored
 STATES = 3
 BEGINS, INSIDE, ENDS, ALONE = range(4)  # a phone's position in its word
 POSITIONS = 4
+PAUSE = ENDS  # the position in the ids of a silence between words, since silence never ends a longer word
 PHONE, POSITION, LEFT, RIGHT = range(4)  # the columns of an array of contexts
 LEAF = -1
 TRANSITION_SCALE = 0.1  # Kaldi's self-loop scale
@@ -29,6 +30,12 @@ def id_roles(phones: int) -> tuple[BoolArray, BoolArray]:
     """By transition id: whether it lies in a word's last state, and whether it is a self-loop."""
     _, position, state, enters = np.indices((phones, POSITIONS, STATES, 2)).reshape(4, -1)
     return np.append(False, (position >= ENDS) & (state == STATES - 1)), np.append(False, enters == 0)
+
+
+def phone_starts(ids: IntArray) -> tuple[IntArray, IntArray]:
+    """The frames at which a phone begins, and those phones."""
+    frames = np.flatnonzero(ids % (2 * STATES) == 2)
+    return frames, ids[frames] // (2 * STATES * POSITIONS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from brute_force import best_by_tokens, generators, paths, random_lattice, readi
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dasr.lattice.archive import load_lattices, save_lattices
+from dasr.lattice.bundle import Bundle
 from dasr.lattice.determinize import determinize
-from dasr.lattice.kaldi_text import format_lattice
 from dasr.lattice.lattice import Lattice, Weights
-from dasr.lattice.oracle import oracle_errors
-from dasr.lattice.paths import best_path, confidences, nbest_paths
-from dasr.lattice.prune import prune
+from dasr.lattice.oracle import oracle
+from dasr.lattice.paths import best_path, distinct_paths, token_posteriors
+from dasr.lattice.prune import prune, prune_bundle
+from dasr.lattice.shards import load_lattices, save_lattices
 
 WEIGHTS = Weights(0.5, 0.25)
 
@@ -38,11 +38,12 @@ def test_a_capped_determinisation_still_has_the_best_path(rng, tied):
     assert after[0][1] == pytest.approx(readings(lattice, WEIGHTS)[0][1])
 
 
+@settings(max_examples=400)
 @given(generators, st.integers(1, 40), st.booleans())
 def test_nbest_lists_are_the_best_distinct_sequences_in_order(rng, count, tied):
     lattice = random_lattice(rng, tied=tied)
-    truth, unambiguous = best_by_tokens(readings(lattice, WEIGHTS)), determinize(lattice, WEIGHTS)
-    found = nbest_paths(unambiguous, WEIGHTS, count)
+    truth = best_by_tokens(readings(lattice, WEIGHTS))
+    unambiguous, found = distinct_paths(lattice, WEIGHTS, count)
     sequences = [tuple(unambiguous.tokens(path).tolist()) for path in found]
     scores = [unambiguous.scores(WEIGHTS)[path].sum() for path in found]
     assert len(set(sequences)) == len(sequences)
@@ -59,6 +60,13 @@ def test_pruning_keeps_exactly_the_arcs_of_paths_in_the_beam(rng, beam):
     assert prune(lattice, WEIGHTS, beam).acoustic.tolist() == lattice.acoustic[wanted].tolist()
 
 
+@given(generators, st.floats(0, 4))
+def test_a_bundle_is_pruned_as_its_lattices_are(rng, beam):
+    lattices = {"a": random_lattice(rng), "b": Lattice.empty(), "c": random_lattice(rng), "d": Lattice.empty()}
+    found = {key: readings(x, WEIGHTS) for key, x in prune_bundle(Bundle.of(lattices.items()), WEIGHTS, beam)}
+    assert found == {key: readings(prune(x, WEIGHTS, beam), WEIGHTS) for key, x in lattices.items()}
+
+
 @given(generators, st.integers(1, 12))
 def test_pruning_meets_its_cap_but_keeps_the_best_path(rng, cap):
     lattice = random_lattice(rng)
@@ -68,13 +76,13 @@ def test_pruning_meets_its_cap_but_keeps_the_best_path(rng, cap):
 
 
 @given(generators)
-def test_confidence_is_the_probability_of_the_token_at_the_arcs_middle(rng):
+def test_a_tokens_posterior_is_the_probability_of_the_token_at_the_arcs_middle(rng):
     lattice = random_lattice(rng)
     every = list(paths(lattice))
     weights = np.exp([lattice.scores(WEIGHTS)[list(path)].sum() for path in every])
     spoken = np.array([np.repeat(lattice.label[list(path)], lattice.durations[list(path)]) for path in every])
     middles = (lattice.times[lattice.source] + lattice.times[lattice.target]) // 2
-    assert confidences(lattice, WEIGHTS) == pytest.approx(
+    assert token_posteriors(lattice, WEIGHTS) == pytest.approx(
         weights @ (spoken[:, middles] == lattice.label) / weights.sum()
     )
 
@@ -83,15 +91,9 @@ def test_confidence_is_the_probability_of_the_token_at_the_arcs_middle(rng):
 def test_oracle_error_is_the_least_over_all_paths(rng, reference):
     lattice = random_lattice(rng)
     distances = [kaldialign.edit_distance(reference, tokens)["total"] for tokens, *_ in readings(lattice, WEIGHTS)]
-    assert oracle_errors(lattice, lattice.label, np.array(reference)) == min(distances)
-
-
-def test_kaldi_text_has_costs_one_id_a_frame_and_a_blank_line():
-    lattice = Lattice([0, 2, 2], [0, 0, 1], [1, 1, 2], [17, 0, 230], [-210.25, 0.05, 0], [-4.5, -6, 0], [2, 1, 1000, 9])
-    assert format_lattice("utt", lattice).decode() == (
-        "utt\n0 1 17 4.5000,210.2500,2_1\n0 1 0 6.0000,-0.0500,1000_9\n1 2 230 0.0000,0.0000,\n2 0,0,\n\n"
-    )
-    assert format_lattice("none", Lattice.empty()) == b"none\n0 0,0,\n\n"
+    errors, path = oracle(lattice, lattice.label, np.array(reference))
+    assert tuple(path) in set(paths(lattice))
+    assert errors == min(distances) == kaldialign.edit_distance(reference, lattice.tokens(path).tolist())["total"]
 
 
 def test_lattices_survive_storage(tmp_path):

@@ -1,0 +1,1 @@
+"""Lattices in other tools' formats, and the folder that hands them over."""
