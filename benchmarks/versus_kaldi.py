@@ -1,15 +1,15 @@
 """Trains and decodes with dasr and with Kaldi, on the same data, lexicon, language model and model sizes."""
 
 import random
+import shutil
 import statistics
 from pathlib import Path
-from typing import Any
 
 import click
 from kaldi import Kaldi
 from process import markdown, run_dasr, seconds
 
-from dasr.core.files import write_json
+from dasr.core.files import read_json, write_json
 from dasr.corpus.utterance import read_utterances
 
 MODELS = ("mono", "tri1", "tri2", "tri3")
@@ -22,44 +22,45 @@ def same_sizes(leaves: int, gaussians: int) -> dict[str, object]:
     return {**sizes, "mono.gaussians": 1000, "decode.units": "[words]", "decode.compare": f"[{', '.join(MODELS)}]"}
 
 
-def compare(corpus: Path, work: Path, kaldi: Kaldi, leaves: int, gaussians: int, seed: int) -> dict[str, Any]:
-    """One ordering of the data. Where dev is carved, the seed chooses it too, and Kaldi gets what is left."""
-    settings = same_sizes(leaves, gaussians) | {"corpus.seed": seed}
+Figures = dict[str, dict[str, float]]  # "seconds" and "errors", by row
+
+
+def dasr_side(corpus: Path, work: Path, settings: dict[str, object], jobs: int) -> Figures:
+    """Its features include reading the corpus, and the dev set, which Kaldi does not have."""
+    shutil.rmtree(work / "dasr", ignore_errors=True)
     write_json(work / "settings.json", settings)
-    results, usage = run_dasr(corpus, work / "dasr", settings, "--nj", str(kaldi.jobs), "--device", "cpu")
+    results, usage = run_dasr(corpus, work / "dasr", settings, "--nj", str(jobs), "--device", "cpu")
+    times, errors = {"features": seconds(results, "01", "02")}, {}
+    for model, ours in results["models"].items():
+        times[f"{model} training"] = seconds(results, STEPS[model])
+        times[f"{model} graph"] = seconds(results, f"08_build_graphs.{model}")
+        times[f"{model} decoding"] = seconds(results, f"08_decode.{model}") - ours["decode_seconds"]["dev"]
+        errors[model] = ours["scores"]["test"]["words"]["error"]
+    compiling = sum(step["compile_seconds"] for step in results["stages"].values())
+    return {"seconds": with_totals(times), "errors": errors, "usage": {"MB": usage.megabytes, "compiling": compiling}}
+
+
+def kaldi_side(corpus: Path, work: Path, kaldi: Kaldi, leaves: int, gaussians: int, seed: int) -> Figures:
+    """Where dasr has carved dev, Kaldi gets what is left. The seed orders the speakers."""
     train, test = (read_utterances(work / "dasr/data/manifests", name) for name in ("train", "test"))
     speakers = sorted({utterance.speaker for utterance in train})
     random.Random(seed).shuffle(speakers)
     kaldi.write_set("train", train, {speaker: rank for rank, speaker in enumerate(speakers)})
     kaldi.write_set("test", test)
     kaldi.prepare_lang(corpus / "lexicon.txt", corpus / "lm.arpa")
-
-    # Pairs of (Kaldi, dasr). dasr's features include reading the corpus, and the dev set, which Kaldi does not have.
-    times = {"features": (kaldi.features("train", "test").seconds, seconds(results, "01", "02"))}
-    errors = {}
+    times, errors = {"features": kaldi.features("train", "test").seconds}, {}
     for below, model in zip((None, *MODELS), MODELS, strict=False):
-        ours = results["models"][model]
-        times[f"{model} training"] = (
-            kaldi.train(model, below, leaves, gaussians).seconds,
-            seconds(results, STEPS[model]),
-        )
-        times[f"{model} graph"] = kaldi.graph(model).seconds, seconds(results, f"08_build_graphs.{model}")
+        times[f"{model} training"] = kaldi.train(model, below, leaves, gaussians).seconds
+        times[f"{model} graph"] = kaldi.graph(model).seconds
         decoding, decoded = kaldi.decode(model)
-        times[f"{model} decoding"] = (
-            decoding.seconds,
-            seconds(results, f"08_decode.{model}") - ours["decode_seconds"]["dev"],
-        )
-        errors[model] = kaldi.word_error(decoded), ours["scores"]["test"]["words"]["error"]
-        click.echo(f"{work.name} {model}: {errors[model]} {list(times.items())[-3:]}", err=True)
-    totals = {
-        "Audio to tri3": [key for key in times if key.endswith(("features", "training"))],
-        "Features; mono and tri1 training, graphs and decoding": [
-            k for k in times if k.startswith(("features", "mono", "tri1"))
-        ],
-    }
-    sums = {name: tuple(map(sum, zip(*(times[key] for key in keys), strict=True))) for name, keys in totals.items()}
-    compiling = sum(step["compile_seconds"] for step in results["stages"].values())
-    return {"seconds": times | sums, "errors": errors, "dasr_megabytes": usage.megabytes, "compiling": compiling}
+        times[f"{model} decoding"], errors[model] = decoding.seconds, kaldi.word_error(decoded)
+    return {"seconds": with_totals(times), "errors": errors}
+
+
+def with_totals(times: dict[str, float]) -> dict[str, float]:
+    training = sum(time for key, time in times.items() if key.endswith(("features", "training")))
+    early = sum(time for key, time in times.items() if key.startswith(("features", "mono", "tri1")))
+    return times | {"Audio to tri3": training, "Features; mono and tri1 training, graphs and decoding": early}
 
 
 @click.command(help=__doc__)
@@ -72,6 +73,7 @@ def compare(corpus: Path, work: Path, kaldi: Kaldi, leaves: int, gaussians: int,
 @click.option("--orderings", default=1, help="Report means over this many orderings of the data.")
 @click.option("--nj", default=2)
 @click.option("--cold", is_flag=True, help="First time a run with no compiled kernels.")
+@click.option("--again", is_flag=True, help="Redo dasr's side alone, beside the figures of Kaldi's that WORK holds.")
 def main(
     corpus: Path,
     work: Path,
@@ -82,27 +84,32 @@ def main(
     orderings: int,
     nj: int,
     cold: bool,
+    again: bool,
 ) -> None:
     if cold:
         results, _ = run_dasr(corpus, work / "cold", {}, "--nj", str(nj), env={"NUMBA_CACHE_DIR": str(work / "cache")})
         click.echo(f"First-run compilation: {sum(s['compile_seconds'] for s in results['stages'].values()):.1f} s\n")
     runs = []
     for seed in range(orderings):
-        kaldi = Kaldi.create(kaldi_bin, kaldi_s5, work / str(seed) / "kaldi", nj)
-        runs.append(compare(corpus, work / str(seed), kaldi, leaves, gaussians, seed))
-        write_json(work / "figures.json", runs)
+        folder = work / str(seed)
+        ours = dasr_side(corpus, folder, same_sizes(leaves, gaussians) | {"corpus.seed": seed}, nj)
+        if not again:
+            kaldi = Kaldi.create(kaldi_bin, kaldi_s5, folder / "kaldi", nj)
+            write_json(folder / "kaldi.json", kaldi_side(corpus, folder, kaldi, leaves, gaussians, seed))
+        runs.append((read_json(folder / "kaldi.json"), ours))
+        click.echo(f"Ordering {seed}: Kaldi {runs[-1][0]['errors']}, dasr {ours['errors']}", err=True)
 
     def means(kind: str) -> dict[str, list[float]]:
         return {
-            key: [statistics.fmean(run[kind][key][side] for run in runs) for side in (0, 1)] for key in runs[0][kind]
+            key: [statistics.fmean(run[side][kind][key] for run in runs) for side in (0, 1)] for key in runs[0][0][kind]
         }
 
     click.echo(
         markdown([{"Seconds": key, "Kaldi": a, "dasr": b, "Ratio": a / b} for key, (a, b) in means("seconds").items()])
     )
     click.echo(markdown([{"Word error, %": key, "Kaldi": a, "dasr": b} for key, (a, b) in means("errors").items()]))
-    click.echo(f"dasr's peak memory: {max(run['dasr_megabytes'] for run in runs)} MB")
-    click.echo(f"Compilation within dasr's times: {sum(run['compiling'] for run in runs):.1f} s")
+    click.echo(f"dasr's peak memory: {max(ours['usage']['MB'] for _, ours in runs)} MB")
+    click.echo(f"Compilation within dasr's times: {sum(ours['usage']['compiling'] for _, ours in runs):.1f} s")
 
 
 if __name__ == "__main__":

@@ -50,22 +50,22 @@ tri1:                          # triphones on deltas
 
 tri2:                          # triphones on LDA+MLLT
   dimension: 40
-  mllt: [1, 3, 5, 9]           # iterations that update the rotation
+  mllt: [1, 3, 5, 9, 14, 20]   # iterations that update the rotation
   leaves: null
   least_gain: 400
   gaussians: null
-  iterations: 16
-  realign: [5, 11]
+  iterations: 30
+  realign: [6, 13, 20, 26]
   variance_smoothing: 100
   frames_per_gaussian: 20
 
 tri3:                          # speaker-adaptive training
-  fmllr: [2, 5, 9]             # iterations that update the speakers' transforms
+  fmllr: [2, 5, 9, 14]         # iterations that update the speakers' transforms
   leaves: null
   least_gain: 400
   gaussians: null
-  iterations: 16
-  realign: [5, 11]
+  iterations: 24
+  realign: [6, 13, 20]
   variance_smoothing: 100
   frames_per_gaussian: 20
 

@@ -157,11 +157,15 @@ def _lattice(listing: _Listing, symbols: Symbols, frame_shift: float, by_sphinx:
         require(node not in frames and node >= 0, line[0], f"node {node} is negative, or was defined before.")
         require(0 <= time < LONGEST_SECONDS, line[0], f"a time must lie between 0 and {LONGEST_SECONDS:g} s.")
         frames[node], words[node] = round(time / frame_shift), label(line)
+    # PocketSphinx lets a sentence start again anywhere, and counts on its language model to forbid that.
+    barred = {number(line, "I", int, None) for line in listing.nodes if by_sphinx and line[1].get("W") == "!SENT_START"}
     rows, places = [], []
     for line in listing.links:
         source, target = number(line, "S", int, None), number(line, "E", int, None)
         require(source in frames and target in frames, line[0], "this link names a node that is not defined.")
         require(frames[source] <= frames[target], line[0], "this link ends before it starts, or closes a cycle.")
+        if target in barred:
+            continue
         word = label(line) if "W" in line[1] else words[source if by_sphinx else target]
         graph = score(line, "l") + (score(line, "r") * pronunciation_scale / (lm_scale or 1) if "r" in line[1] else 0)
         rows.append(Row(source + 1, target + 1, word, score(line, "a"), graph, frames[target] - frames[source]))

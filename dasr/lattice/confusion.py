@@ -16,6 +16,7 @@ from dasr.lattice.paths import best_path
 
 MOST_ROUNDS = 100
 OUTSIDE = 1e-5  # added to the cost of a token that takes no bin, so that ties favour the empty bins
+TIE = 1e-9  # so that rounding does not choose between equal alignments
 USUAL_CELLS = 1 << 24  # arcs times bins; a larger lattice is aligned in pieces, cut where all its paths meet
 MOST_CELLS = 1 << 28
 _TAKES, _INSERTS, _SKIPS = range(3)
@@ -96,7 +97,7 @@ def _decode(
             for q in range(size):
                 takes, inserts = before[q] + (token != hypothesis[q]), before[q + 1] + outside
                 uses, skips = min(takes, inserts), edits + (hypothesis[q] != 0)
-                moves[arc, q + 1] = max(_INSERTS * (inserts < takes), _SKIPS * (skips < uses))
+                moves[arc, q + 1] = max(_INSERTS * (inserts < takes - TIE), _SKIPS * (skips < uses - TIE))
                 edits = min(uses, skips)
                 after[q + 1] += share * edits
 
@@ -150,7 +151,7 @@ def _decode(
                 if totals[row] > top:
                     best, top = label[arcs[row]], totals[row]
                 row = nexts[row]
-            if max(top, empty) > (own if hypothesis[q] else empty) + 1e-9:
+            if max(top, empty) > (own if hypothesis[q] else empty) + TIE:
                 changed = True
                 if top > empty:
                     better.append(best)

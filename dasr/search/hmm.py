@@ -18,7 +18,7 @@ POSITIONS = 4
 PAUSE = ENDS  # the position in the ids of a silence between words, since silence never ends a longer word
 PHONE, POSITION, LEFT, RIGHT = range(4)  # the columns of an array of contexts
 LEAF = -1
-TRANSITION_SCALE = 0.1  # Kaldi's self-loop scale
+TRANSITION_SCALE = 0.04  # Kaldi's self-loop scale is 0.1, which gives more errors on LibriSpeech dev speakers
 
 
 def entry_ids(contexts: IntArray) -> IntArray:
