@@ -58,6 +58,7 @@ def main(corpus: Path, work: Path, tokens: int, utterances: int, nj: int) -> Non
     shutil.copytree(work / "0/dasr", work / "large/source", dirs_exist_ok=True)
     run_dasr(corpus, work / "large/source", settings, "--stage", "9")
     reuse = {"adapt.model": work / "large/source/model", "adapt.iterations": 0, "decode.units": "[words]"}
+    reuse["search.words.beam"] = settings["search.words.beam"]
     results, _ = run_dasr(task, ours, reuse, "--nj", str(nj), "--stop-stage", "8")
     stages, decoding = results["stages"], results["models"]["mllr"]["decode_seconds"]
     stages["08_decode.mllr"]["seconds"] -= decoding["dev"]

@@ -19,7 +19,8 @@ FOLDER = click.Path(path_type=Path, resolve_path=True)
 
 def same_sizes(leaves: int, gaussians: int) -> dict[str, object]:
     sizes = {f"{model}.{key}": n for model in MODELS[1:] for key, n in (("leaves", leaves), ("gaussians", gaussians))}
-    return {**sizes, "mono.gaussians": 1000, "decode.units": "[words]", "decode.compare": f"[{', '.join(MODELS)}]"}
+    decoding = {"search.words.beam": 13, "decode.units": "[words]", "decode.compare": f"[{', '.join(MODELS)}]"}
+    return {**sizes, "mono.gaussians": 1000, **decoding}
 
 
 Figures = dict[str, dict[str, float]]  # "seconds" and "errors", by row

@@ -94,7 +94,7 @@ decode:
 search:
   words:
     acoustic_scale: 0.0833
-    beam: 13
+    beam: 15
     min_active: 200            # the beam widens, up to twice, to keep this many states
     max_active: 7000           # and narrows to keep no more than this
     lattice_beam: 7

@@ -12,7 +12,7 @@ SURE = 1e-4  # posteriors stay this far from 0 and 1, since a pruned lattice hid
 USUAL_FRAMES = 30
 RIDGE = 8.0  # holds a fit near the usual coefficients where there are few errors to learn from
 # Fitted on the LibriSpeech task's dev set. They serve where no dev set is at hand.
-USUAL = (0.0, 0.3, 0.0, 0.0, 0.0)
+USUAL = (0.0, 0.44, 0.07, -0.32, -0.38)
 
 
 def confidence_features(lattice: Lattice, network: Network) -> FloatArray:
