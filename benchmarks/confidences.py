@@ -69,16 +69,13 @@ def main(work: Path) -> None:
         }
         rows += [{"Lattices": name, "MBR": mbr} | judge(found, reference) for name, found in systems.items()]
     click.echo(markdown(rows))
-    best = kaldi.output(
-        f"lattice-best-path --lm-scale={weight} {archive(decoded)} ark,t:- 2>/dev/null | utils/int2sym.pl -f 2- {symbols}"
-    )
+    search = f"lattice-best-path --lm-scale={weight} {archive(decoded)} ark,t:- 2>/dev/null"
+    best = kaldi.output(f"{search} | utils/int2sym.pl -f 2- {symbols}")
     paths = {key: words for key, *words in map(str.split, best.splitlines())}
     for entry in theirs:
         if entry.tokens() != paths[entry.id]:
-            first, second = entry.nbest(2)
-            click.echo(
-                f"{entry.id} has another best path in Kaldi. Its two best have {first.posterior:.4f} and {second.posterior:.4f}."
-            )
+            posteriors = [round(hypothesis.posterior, 4) for hypothesis in entry.nbest(2)]
+            click.echo(f"Kaldi has another best path for {entry.id}, whose two best have posteriors {posteriors}.")
     click.echo(f"{len(paths)} of Kaldi's best paths were compared, at its best weight on test, {weight}.")
 
 

@@ -56,7 +56,7 @@ def main(corpus: Path, work: Path, tokens: int, utterances: int, nj: int) -> Non
     # The model is the one that was trained beside Kaldi's, with no adaptation.
     settings = read_json(work / "0/settings.json") | {"decode.compare": "[]", "decode.model": MODEL}
     shutil.copytree(work / "0/dasr", work / "large/source", dirs_exist_ok=True)
-    run_dasr(corpus, work / "large/source", settings, "--stage", "9")
+    run_dasr(corpus, work / "large/source", settings, "--stage", "9", "--stop-stage", "9")
     reuse = {"adapt.model": work / "large/source/model", "adapt.iterations": 0, "decode.units": "[words]"}
     reuse["search.words.beam"] = settings["search.words.beam"]
     results, _ = run_dasr(task, ours, reuse, "--nj", str(nj), "--stop-stage", "8")

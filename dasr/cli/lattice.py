@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import dasr
-from dasr.cli.options import PATH, Group, echo_errors, jobs_option
+from dasr.cli.options import PATH, Command, echo_errors, jobs_option
 
 if TYPE_CHECKING:
     from dasr.exchange.archive import Archive
 
 LATTICES = ["kaldi", "kaldi-binary", "slf", "openfst", "k2", "nbest", "confusion"]
 BEST = ["text", "ctm", "words", "textgrid"]
-_READING: dict[str, Any] = {
+_READING: dict[str, Callable[..., Any]] = {
     "format": click.option("--from", "format", type=click.Choice(LATTICES), help="[default: what the content shows]"),
     "like": click.option("--like", type=PATH, metavar="DIR", help="Take symbols, scales and models from this export."),
     "symbols": click.option("--symbols", type=PATH, metavar="FILE", help="The symbol table, such as words.txt."),
@@ -31,7 +31,7 @@ out_option = click.option(
 to_option = click.option("--to", type=click.Choice(LATTICES), help="[default: OUT's suffix, or the input's format]")
 
 
-@click.group(cls=Group)
+@click.group()
 def lattice() -> None:
     """Convert, search, rescore and inspect lattices.
 
@@ -48,7 +48,9 @@ def subcommand(function: Callable[..., None]) -> click.Command:
             raise click.UsageError("Name an INPUT, or pipe lattices in.")
         function(dasr.open_lattices(*inputs or ["-"], **{name: options.pop(name) for name in _READING}), **options)
 
-    command = click.argument("inputs", metavar="[INPUT]...", type=PATH, nargs=-1)(lattice.command()(run))
+    command: click.Command = click.command(cls=Command)(run)
+    command.params.append(click.Argument(["inputs"], metavar="[INPUT]...", type=PATH, nargs=-1))
+    lattice.add_command(command)
     for option in _READING.values():
         option(command)
     return command

@@ -93,7 +93,7 @@ class Archive:
         symbols, own = self.description.symbols, self.description.lm
         before = own if old is None and isinstance(own, ArpaModel) else None
         if old not in (None, "none", "all"):
-            before = ArpaModel(Path(old), symbols)  # type: ignore[arg-type]
+            before = ArpaModel(Path(old), symbols)
         rescoring = Rescoring(before, ArpaModel(Path(lm), symbols), old == "all", exact)
 
         def step(bundle: Bundle) -> Bundle:
@@ -105,8 +105,13 @@ class Archive:
 
         return replace(self, steps=(*self.steps, step), description=self.description.with_lm(rescoring.new))
 
-    def write(self, out: Path | str = "-", to: str | None = None, nbest: int = 10, mbr: bool = False) -> None:
-        """In the format `to`, or else that of `out`'s suffix, or else the input's."""
+    def write(self, out: Path | str = "-", to: str | None = None, nbest: int | None = None, mbr: bool = False) -> None:
+        """In the format `to`, or else that of `out`'s suffix, or else the input's.
+
+        N-best lists have `nbest` hypotheses: by default 10, or all of them if the input is such lists.
+        """
+        if nbest is None:
+            nbest = MOST_HYPOTHESES if self.inputs.form == "nbest" else 10
         name = to or by_suffix(Path(out)) or self.inputs.form
         if name not in FORMATS:
             raise UserError(f'There is no format "{name}". {suggest(name, FORMATS)}')

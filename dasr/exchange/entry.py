@@ -107,9 +107,11 @@ class Entry:
         pairs = zip(self._names(network.label[rows].tolist()), posteriors.round(6).tolist(), strict=True)
         found = []
         spans = self._seconds(edges.round()).reshape(-1, 2).tolist()
-        for span, size, empty in zip(spans, np.bincount(bins).tolist(), (1 - totals).round(6).tolist(), strict=True):
+        for (start, end), size, empty in zip(
+            spans, np.bincount(bins).tolist(), (1 - totals).round(6).tolist(), strict=True
+        ):
             rivals = [*islice(pairs, size), *[(EPSILON, empty)] * (empty > 0)]
-            found.append(Bin(*span, dict(sorted(rivals, key=lambda pair: -pair[1]))))  # type: ignore[call-arg]
+            found.append(Bin(start, end, dict(sorted(rivals, key=lambda pair: -pair[1]))))
         return found
 
     def oracle(self, reference: str | Sequence[str]) -> list[str]:
@@ -167,7 +169,7 @@ def _from(token: TimedToken, edge: float) -> TimedToken:
     return token._replace(start=max(token.start, edge), end=max(token.end, edge), phones=phones)
 
 
-def _rising(values: FloatArray, weights: FloatArray) -> FloatArray:
+def _rising(values: FloatArray, weights: FloatArray | IntArray) -> FloatArray:
     """The closest sequence that never falls, by pooling adjacent violators."""
     pools: list[tuple[float, float, int]] = []
     for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):

@@ -98,6 +98,7 @@ FORMATS = {
 _SIGNS = {
     "k2": rb"\APK\x03\x04",
     "kaldi-binary": rb"\A\S+ " + re.escape(MAGIC),
+    "confusion": rb'\A\s*\{[^[]*"bins"',
     "nbest": rb"\A\s*\{",
     "slf": rb"\A\s*(#|(VERSION|V|UTTERANCE|U|N|NODES|L|LINKS|[a-z]+)=\S+\s+(\S+=|#))",
     "kaldi": rb"(?m)^[ \t]*\d+[ \t]\S*(?:[ \t]+\S+){0,3}?[ \t]*[-+.\deE]+,[-+.\d]",

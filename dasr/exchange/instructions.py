@@ -62,7 +62,7 @@ for entry in gzip.open("lat.txt.gz", "rt").read().split("\\n\\n")[:-1]:
 """
 _HTK = """## HTK
 
-Each `.slf` file has its scales in its header. `HLRescore -f -s {weight} -p {bonus} -X slf DICTIONARY ID.slf` ranks by them.
+Each `.slf` file has its scales in its header. In HTK's options they are `-s {weight:g} -p {bonus:g}`.
 """
 _OPENFST = """## OpenFst
 

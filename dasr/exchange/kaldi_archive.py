@@ -79,7 +79,9 @@ def _bundle(
     return assemble(keys, Draft(offsets, starts, *arcs, np.cumsum(frames) - frames, ids[:num_ids]))
 
 
-def writer_inputs(bundle: Bundle) -> tuple[IntArray | FloatArray, ...]:
+def writer_inputs(
+    bundle: Bundle,
+) -> tuple[IntArray, IntArray, IntArray, IntArray, IntArray, IntArray, IntArray, IntArray, IntArray]:
     """The arguments that both forms' compiled writers start with."""
     keys, union = [key.encode() for key in bundle.keys], bundle.union
     names = np.frombuffer(b"".join(keys), np.uint8), np.array([0, *accumulate(map(len, keys))])

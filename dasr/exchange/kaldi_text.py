@@ -1,6 +1,7 @@
 """Kaldi's text form of lattices. Its weights are costs, the negatives of our scores."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from dasr.lattice.bundle import Bundle
 from dasr.lattice.lattice import Weights
 
 _SPACE, _TAB, _RETURN, _NEWLINE, _COMMA, _UNDERSCORE, _PLUS, _MINUS, _POINT, _ZERO, _E, _I = b" \t\r\n,_+-.0ei"
+_variable: Any = np.int64  # numba would compile a kernel again for each literal that it is called with
 _LOWER = 0x20  # the bit that makes a letter lower case
 _TENS = 10.0 ** np.arange(23)  # all exact
 _BAD_KEY, _BAD_ROW = 2, 3
@@ -66,7 +68,7 @@ def _put_cost(text: IntArray, at: int, score: float) -> int:
     decimals = 4 + (abs(score) < 100) + (abs(score) < 10)
     whole, part = divmod(round(abs(score) * _TENS[decimals]), int(_TENS[decimals]))
     text[at] = _MINUS
-    at = _put(text, at + (score > 0 and whole + part > 0), whole, np.int64(1))
+    at = _put(text, at + (score > 0 and whole + part > 0), whole, _variable(1))
     if not part:
         return at
     while part % 10 == 0:
@@ -91,7 +93,7 @@ def _format(
     compact: bool,
     text: IntArray,
 ) -> int:
-    at, one = np.int64(0), np.int64(1)  # not literals: numba would compile `_put` again for each
+    at, one = _variable(0), _variable(1)
     for entry in range(len(firsts) - 1):
         for place in range(key_offsets[entry], key_offsets[entry + 1]):
             text[at], at = keys[place], at + 1
@@ -115,7 +117,7 @@ def _format(
         for character in (_SPACE, _ZERO, _COMMA, _ZERO, _COMMA):
             text[at], at = character, at + compact
         text[at], text[at + 1], at = _NEWLINE, _NEWLINE, at + 2
-    return int(at)
+    return at
 
 
 @kernel
@@ -170,7 +172,7 @@ def _parse(
     while size and text[size - 1] != _NEWLINE:
         size -= 1
     fields = np.zeros(4, np.int64)
-    count, row, num_ids, at = 0, 0, 0, np.int64(0)
+    count, row, num_ids, at = 0, 0, 0, _variable(0)
     while True:
         while at < size and text[at] <= _SPACE and text[at] > 0:
             at += 1

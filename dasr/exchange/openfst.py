@@ -48,7 +48,8 @@ def _fst(source: Source, key: str, lines: Lines, symbols: Symbols) -> Bundle:
     )
     column = 2 if acceptor else 3
     numbered = all(f[column].isdecimal() for f in arcs if len(f) > column)
-    rows, places = [], []
+    rows: list[Row] = []
+    places = []
     for number, fields in lines:
         try:
             label = 0

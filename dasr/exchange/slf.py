@@ -34,7 +34,8 @@ def slf(entry: Entry) -> Iterator[str]:
     lattice, shift = entry.lattice, entry.description.frame_shift
     yield from ("VERSION=1.0", f"UTTERANCE={_escaped(entry.id)}")
     if weights := entry.known_weights:
-        yield f"lmscale={1 / weights.acoustic_scale!r} wdpenalty={0 - weights.insertion_penalty / weights.acoustic_scale!r}"
+        weight = 1 / weights.acoustic_scale
+        yield f"lmscale={weight!r} wdpenalty={0 - weights.insertion_penalty * weight!r}"
     yield from (f"start=0 end={lattice.num_states - 1}", f"N={lattice.num_states} L={lattice.num_arcs}")
     yield from (f"I={state} t={round(time * shift, 6)}" for state, time in enumerate(lattice.times.tolist()))
     words = {label: _escaped(entry.description.symbols[label]) for label in set(lattice.label.tolist())} | {0: "!NULL"}

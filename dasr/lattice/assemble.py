@@ -21,7 +21,7 @@ _CAUSES = {
     _GAP: "this state's number is far above the number of arcs.",
     _CYCLE: "this arc closes a cycle, and a lattice may have none.",
     _NO_END: "no path reaches a final state. Is the lattice cut short?",
-    _TIMES: "this path has another number of frames than an earlier one to the same place. There must be one id a frame.",
+    _TIMES: "this path has another number of frames than an earlier one to the same place. A frame needs one id.",
 }
 
 
@@ -149,7 +149,8 @@ def _assemble(
                         return _TIMES, row
                     time[target[row]] = time[state] + frames[row]
                     finals += target[row] == FINAL
-                    rows[arcs], arcs = row, arcs + 1
+                    rows[arcs] = row
+                    arcs += 1
         if finals == 1 and weightless[rows[arcs - 1]]:
             arcs -= 1
         else:

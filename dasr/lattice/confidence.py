@@ -16,7 +16,7 @@ USUAL = (0.0, 0.44, 0.07, -0.32, -0.38)
 
 
 def confidence_features(lattice: Lattice, network: Network) -> FloatArray:
-    """For each token of the hypothesis: 1, its posterior's logit, its neighbours', and the logs of its rivals and length."""
+    """By token: 1, its posterior's logit, its neighbours' mean logit, and the logs of its bin's size and its length."""
     rows = network.chosen
     posteriors = network.posterior[rows].clip(SURE, 1 - SURE)
     logits = np.log(posteriors / (1 - posteriors))

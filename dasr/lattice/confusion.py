@@ -61,7 +61,7 @@ def _network(lattice: Lattice, shares: FloatArray, path: IntArray, first: int, s
         cut = int(cuts[np.abs(cuts - (first + stop) // 2).argmin()])
         left, right = (_network(lattice, shares, path, *span, rounds) for span in ((first, cut), (cut, stop)))
         pairs = zip(left, right._replace(bin=right.bin + len(left.hypothesis)), strict=True)
-        return Network(*map(np.concatenate, pairs))
+        return Network._make(map(np.concatenate, pairs))
     if cells > MOST_CELLS:
         raise UserError(f"its {stop - first} arcs are too many to align with {len(tokens)} tokens. Prune it first.")
     base = source[:1].sum(dtype=np.int32)
@@ -143,7 +143,7 @@ def _decode(
             best, top, own, empty, row = hypothesis[q], 0.0, 0.0, 1.0, heads[q]
             while row >= 0:
                 if arcs[row] < 0:
-                    arcs[row] = np.argmax(label == names[row])
+                    arcs[row] = int(np.argmax(label == names[row]))
                 bins.append(q)
                 rows.append(row)
                 empty -= totals[row]

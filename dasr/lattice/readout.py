@@ -43,7 +43,5 @@ class Readout:
         )
         scores = acoustic.round(DECIMALS).tolist(), graph.round(DECIMALS).tolist(), lm
         posteriors = np.exp(totals - np.logaddexp.reduce(totals)).tolist()
-        return [
-            Hypothesis(tokens[span], *row, sureness[span])  # type: ignore[call-arg]
-            for span, *row in zip(spans, *scores, posteriors, strict=True)
-        ]
+        words, sure = ([column[span] for span in spans] for column in (tokens, sureness))
+        return list(map(Hypothesis, words, *scores, posteriors, sure))

@@ -6,6 +6,7 @@ better each shorter history would have done. With `exact`, a route backs off onl
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Rescorer:
         self.lm, self.scale, self.exact = lm, scale, exact
 
     @cached_property
-    def _tables(self) -> tuple[IntArray | FloatArray, ...]:
+    def _tables(self) -> Any:
         lm = self.lm
         children = np.searchsorted(lm.keys, np.arange(len(lm.keys) + 1) * lm.width)
         return (lm.keys % lm.width).astype(np.int32), children, lm.logprobs, lm.backoffs, lm.suffixes, *lm.landings
@@ -31,7 +32,7 @@ class Rescorer:
         """`words` gives each arc's word in the model: 0 for none, and MISSING to drop it. None if no path is left."""
         if not lattice.num_arcs:
             return lattice
-        sizes = self.lm.order, self.lm.start, self.lm.end, self.exact
+        sizes: Any = self.lm.order, self.lm.start, self.lm.end, self.exact
         source, target, arcs, scores = _compose(lattice.arc_offsets, lattice.target, words, *self._tables, *sizes)
         graph = lattice.graph[arcs] + self.scale * scores
         columns = source, target, lattice.label[arcs], lattice.acoustic[arcs], graph, lattice.durations[arcs]
