@@ -34,8 +34,8 @@ train:
 mono:
   most_frames: 400000          # of short utterances to train on
   gaussians: null              # null: from the amount of speech
-  iterations: 24
-  realign: [0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20]  # iterations that begin by aligning again
+  iterations: 36
+  realign: [0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29, 32]  # iterations that begin by aligning again
   variance_smoothing: 60       # frames' worth of a pdf's average variance that each of its Gaussians gets
   frames_per_gaussian: 20      # a pdf's mixture stops growing at this
 

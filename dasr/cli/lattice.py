@@ -1,6 +1,7 @@
 """`dasr lattice` and its subcommands."""
 
 import json
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 LATTICES = ["kaldi", "kaldi-binary", "slf", "openfst", "k2", "nbest", "confusion"]
 BEST = ["text", "ctm", "words", "textgrid"]
-_READING: dict[str, Callable[..., Any]] = {
+_READING: dict[str, Any] = {
     "format": click.option("--from", "format", type=click.Choice(LATTICES), help="[default: what the content shows]"),
     "like": click.option("--like", type=PATH, metavar="DIR", help="Take symbols, scales and models from this export."),
     "symbols": click.option("--symbols", type=PATH, metavar="FILE", help="The symbol table, such as words.txt."),
@@ -44,7 +45,7 @@ def subcommand(function: Callable[..., None]) -> click.Command:
 
     @wraps(function)
     def run(inputs: tuple[Path, ...], **options: Any) -> None:
-        if not inputs and click.get_text_stream("stdin").isatty():
+        if not inputs and sys.stdin.isatty():
             raise click.UsageError("Name an INPUT, or pipe lattices in.")
         function(dasr.open_lattices(*inputs or ["-"], **{name: options.pop(name) for name in _READING}), **options)
 
@@ -125,8 +126,7 @@ def draw(archive: "Archive", out: Path | None, key: str | None, most_arcs: int) 
     """Draw one lattice, with Graphviz."""
     from dasr.exchange.drawing import save_drawing
 
-    if not (entry := archive[key] if key else next(iter(archive), None)):
-        raise click.ClickException("There is no lattice to draw.")
+    entry = archive[key] if key else next(iter(archive))
     if out:
         save_drawing(entry.draw(most_arcs), out)
     else:

@@ -10,7 +10,7 @@ import numpy as np
 from dasr.core.errors import UserError, suggest
 from dasr.core.executor import Executor
 from dasr.core.files import keyed_lines, write_lines
-from dasr.exchange.description import CHECKSUMS, Description, changed_files
+from dasr.exchange.description import CHECKSUMS, Description, changed_files, is_frame_shift
 from dasr.exchange.entry import Entry, require
 from dasr.exchange.formats import FORMATS, Settings, by_suffix
 from dasr.exchange.inputs import Inputs
@@ -44,9 +44,10 @@ def open_lattices(
 
     A file's own scales come before its folder's, and the arguments come before both.
     """
-    given = [value for value in (acoustic_scale, frame_shift) if value is not None]
-    if not all(1e-6 <= value <= 1e6 for value in given) or not abs(insertion_penalty or 0) <= 1e6:
-        raise UserError("The acoustic scale and the frame shift must lie from 1e-6 to 1e6, and the penalty within 1e6.")
+    if not Weights(1.0 if acoustic_scale is None else acoustic_scale, insertion_penalty or 0.0).in_range:
+        raise UserError("The acoustic scale must lie from 1e-6 to 1e6, and the insertion penalty within 1e6 of 0.")
+    if frame_shift is not None and not is_frame_shift(frame_shift):
+        raise UserError(f"The frame shift is {frame_shift}. Give it in seconds, such as 0.01.")
     inputs = Inputs([Path(path) for path in paths], format)
     description = Description.read(Path(like)) if like else inputs.description()
     if symbols:

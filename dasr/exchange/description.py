@@ -1,6 +1,7 @@
 """What a set of lattices needs beside their arcs, and the files of the folder that holds it."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -54,7 +55,8 @@ class Description:
             scale, penalty, shift = info["acoustic_scale"], float(info["insertion_penalty"]), float(info["frame_shift"])
             weights = None if scale is None else Weights(float(scale), penalty)
             calibration = Calibration(tuple(map(float, info.get("confidence", USUAL))))
-            if not (shift > 0 and (scale is None or scale > 0) and len(calibration.coefficients) == len(USUAL)):
+            fitted = len(calibration.coefficients) == len(USUAL) and math.isfinite(sum(calibration.coefficients))
+            if not (is_frame_shift(shift) and (not weights or weights.in_range) and fitted):
                 raise ValueError("a scale, the frame shift or the confidence model is out of range")
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise UserError(f"{folder / INFO} is damaged: {error!r}") from error
@@ -120,6 +122,10 @@ class Description:
         write_json(folder / INFO, info | {"language_model": next(filter(self.files.__contains__, LM_FILES), None)})
         write_lines(folder / "README.md", [instructions(form, self.weights, {path.name for path in folder.iterdir()})])
         write_lines(folder / CHECKSUMS, [f"{sha256(path)}  {path.name}" for path in sorted(folder.iterdir())])
+
+
+def is_frame_shift(seconds: float) -> bool:
+    return 1e-4 <= seconds <= 10
 
 
 def _digest(symbols: Symbols) -> str:

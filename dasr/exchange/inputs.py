@@ -52,6 +52,8 @@ class Inputs:
                     yield bundle
                 if source.damage:
                     raise source.error("at its end", last, "nothing can be read after this.")
+                if last is None:
+                    raise UserError(f"{source.name} holds no lattice. Did the program that wrote it fail?")
 
 
 def _files(path: Path) -> list[Path]:

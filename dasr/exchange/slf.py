@@ -186,11 +186,8 @@ def _lattice(listing: _Listing, symbols: Symbols, frame_shift: float, by_sphinx:
     rows += [Row(0, start + 1, first, frames=frames[start]), Row(end + 1, label=words[end] * by_sphinx)]
     places += [listing.last_line] * 2
     known = "lmscale" in listing.header and lm_scale > 0 and acoustic_scale > 0
-    weights = (
-        Weights(acoustic_scale / lm_scale, 0 - penalty * unit / lm_scale)
-        if known
-        else SPHINX_WEIGHTS
-        if by_sphinx
-        else None
-    )
+    weights = SPHINX_WEIGHTS if by_sphinx else None
+    if known:
+        weights = Weights(acoustic_scale / lm_scale, 0 - penalty * unit / lm_scale)
+    require(not weights or weights.in_range, "lmscale", "the scales or the word penalty are out of range.")
     return from_rows(listing.source, listing.key, 0 if first or frames[start] else start + 1, rows, places, weights)

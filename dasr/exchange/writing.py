@@ -92,8 +92,6 @@ def _write_folder(archive: "Archive", folder: Path, name: str, settings: Setting
         count += len(bundle.keys)
         weights.add(Weights(1.0) if name == "openfst" else bundle.weights)
     if form.read:
-        if "*" not in pattern:
-            (folder / pattern).touch()
         old = archive.description
         files = {key: path for key, path in old.files.items() if key not in ID_FILES or name.startswith("kaldi")}
         replace(old, weights=weights.pop() if len(weights) == 1 else None, files=files).write(folder, name, count)

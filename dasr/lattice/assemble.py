@@ -138,7 +138,7 @@ def _assemble(
             return _NO_END, stop - 1
         time, number = np.full(end + 1, -1), np.empty(end + 1, np.int64)
         time[start], finals, before = 0, 0, arcs
-        for state in order:
+        for state in order:  # type: ignore[assignment]
             if time[state] < 0:
                 continue
             number[state], times[count], count = count, time[state], count + 1

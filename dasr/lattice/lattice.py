@@ -18,6 +18,11 @@ class Weights:
     acoustic_scale: float
     insertion_penalty: float = 0.0
 
+    @property
+    def in_range(self) -> bool:
+        """False for what no recogniser uses, and for NaN."""
+        return 1e-6 <= self.acoustic_scale <= 1e6 and abs(self.insertion_penalty) <= 1e6
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:

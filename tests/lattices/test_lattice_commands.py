@@ -106,6 +106,8 @@ def test_mistakes_get_a_message_and_leave_no_output(export, demo, tmp_path):
 
     bare, phones = shutil.copy(export / "lat.txt.gz", tmp_path / "bare.gz"), demo[0] / "export/test/phones"
     assert "Give --acoustic-scale" in refusal("best", bare, "-o", tmp_path / "out")
+    (tmp_path / "empty").touch()
+    assert "holds no lattice" in refusal("best", tmp_path / "empty")
     assert "Did you mean" in refusal("best", demo[0] / "export/test")
     assert "lat.txt.gz, line" in refusal(
         "prune", export, "--beam", "1", "--symbols", phones / "symbols.txt", "-o", f"{tmp_path}/out/"
