@@ -121,7 +121,7 @@ def oracle(archive: "Archive", ref: Path, out: Path | None) -> None:
 @subcommand
 @click.option("-o", "--out", type=PATH, metavar="FILE", help="A .svg, .png, .pdf or .dot.  [default: DOT, printed]")
 @click.option("--id", "key", help="The utterance.  [default: the first]")
-@click.option("--most-arcs", type=click.IntRange(1, 5000), default=100, show_default=True, help="Prune to this.")
+@click.option("--most-arcs", type=click.IntRange(1, 5000), default=50, show_default=True, help="Beside the best path.")
 def draw(archive: "Archive", out: Path | None, key: str | None, most_arcs: int) -> None:
     """Draw one lattice, with Graphviz."""
     from dasr.exchange.drawing import save_drawing

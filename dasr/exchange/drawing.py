@@ -1,5 +1,6 @@
 """A lattice as a Graphviz graph."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ import graphviz
 
 from dasr.core.errors import UserError
 from dasr.core.files import replacing
+from dasr.lattice.lattice import Weights
 from dasr.lattice.paths import arc_posteriors, best_path
 from dasr.lattice.prune import prune
 
@@ -17,8 +19,11 @@ PICTURES = (".svg", ".png", ".pdf")
 
 
 def draw(entry: "Entry", most_arcs: int) -> graphviz.Digraph:
-    lattice = prune(entry.lattice, entry.weights, float("inf"), most_arcs)
-    best = set(best_path(lattice, entry.weights).tolist())
+    # Each arc's posterior in the whole lattice rides through the pruning as an acoustic score that counts for nothing.
+    whole, weights = entry.lattice, Weights(acoustic_scale=0)
+    whole = replace(whole, acoustic=arc_posteriors(whole, entry.weights), graph=whole.scores(entry.weights))
+    lattice = prune(whole, weights, float("inf"), len(best_path(whole, weights)) + most_arcs)
+    best = set(best_path(lattice, weights).tolist())
     graph = graphviz.Digraph(
         graph_attr={"rankdir": "LR", "label": graphviz.escape(entry.id), "fontname": "sans"},
         node_attr={
@@ -35,7 +40,7 @@ def draw(entry: "Entry", most_arcs: int) -> graphviz.Digraph:
         time = entry.origin.start + frame * entry.description.frame_shift
         graph.node(str(state), f"{time:.2f}" if lattice.num_frames else "")
     arcs = zip(
-        lattice.source, lattice.target, lattice.label.tolist(), arc_posteriors(lattice, entry.weights), strict=True
+        lattice.source, lattice.target, lattice.label.tolist(), lattice.acoustic, strict=True
     )
     for arc, (source, target, label, posterior) in enumerate(arcs):
         text = graphviz.escape(

@@ -125,8 +125,8 @@ class Entry:
         )
         return self._names(self.lattice.tokens(path).tolist())
 
-    def draw(self, most_arcs: int = 100) -> "Digraph":
-        """The best arcs, with the best path in red. States show times, and arcs their tokens and posteriors."""
+    def draw(self, most_arcs: int = 50) -> "Digraph":
+        """The best path in red, and `most_arcs` more. States show times, and arcs their tokens and posteriors."""
         from dasr.exchange.drawing import draw
 
         return draw(self, most_arcs)

@@ -1,6 +1,5 @@
 """The time and memory that a step takes."""
 
-import ctypes
 import threading
 import time
 from collections.abc import Iterator
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 import psutil
 from numba.core import event
 
+from dasr.core.memory import release
+
 SAMPLE_SECONDS = 0.02
 
 
@@ -16,8 +17,7 @@ SAMPLE_SECONDS = 0.02
 def measure() -> Iterator[dict[str, float]]:
     """Fills the dictionary on leaving. `compile_seconds` is the part of `seconds` spent compiling kernels."""
     usage: dict[str, float] = {}
-    # glibc keeps what earlier steps freed, which after a large graph is gigabytes. Other C libraries lack this call.
-    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+    release()
     process, stop = psutil.Process(), threading.Event()
     peak = process.memory_info().rss
 

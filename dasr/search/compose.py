@@ -9,6 +9,7 @@ import kaldifst
 import numpy as np
 
 from dasr.core.arrays import IntArray, offsets_of
+from dasr.core.memory import release
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lang.ngram import NgramModel
 from dasr.search.fst import Arcs, Fst
@@ -34,13 +35,16 @@ def build_graph(hmms: Hmms, lexicon: Lexicon, lm: NgramModel, of_phones: bool = 
     graph = kaldifst.compose(_lexicon(lexicon, lm.vocabulary, backoff).to_openfst("olabel"), graph)
     kaldifst.determinize_star(graph, DELTA, use_log=True)
     graph = Fst.from_openfst(graph).merged().to_openfst("ilabel")
+    release()
     passed = hmms.num_phones + np.append(lm.vocabulary, backoff)
     graph, windows = kaldifst.compose_context(passed.tolist(), 3, 1, graph)
     kaldifst.arcsort(graph, "ilabel")
     transducer, labels = _hmms(hmms, windows, backoff, of_phones)
     graph = kaldifst.compose(transducer.to_openfst("olabel"), graph)
     kaldifst.determinize_star(graph, DELTA, use_log=True)
+    release()
     graph = Fst.from_openfst(graph)
+    release()
     graph = graph.merged()
     return expand_hmm_states(graph, labels, hmms)
 
