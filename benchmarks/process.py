@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-SAMPLE_SECONDS = 0.5
+SAMPLE_SECONDS = 0.25
 
 
 class Usage(NamedTuple):
@@ -32,7 +33,9 @@ def timed(command: Sequence[str | Path], log: Path, folder: Path | None = None, 
                 peak, sampled = max(peak, _memory(process)), time.perf_counter()
     if ended[1]:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(ended[1]), f"see {log}")
-    return Usage(round(time.perf_counter() - start, 2), max(peak >> 20, ended[2].ru_maxrss >> 10))
+    # A child's own record of its peak starts from ours, so it counts only if it is higher.
+    recorded = ended[2].ru_maxrss * (ended[2].ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    return Usage(round(time.perf_counter() - start, 2), max(peak >> 20, recorded >> 10))
 
 
 def _memory(process: psutil.Process) -> int:

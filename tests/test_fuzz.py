@@ -41,7 +41,21 @@ PIECES = [
         b"0",
         b"1",
     ),
-    *(b"-1", b"7", b"1e9", b"1e308", b"1e-320", b"nan", b"NaN", b"inf", b"-Infinity", b"2147483647", b"9" * 30, b"null", b"[]"),
+    *(
+        b"-1",
+        b"7",
+        b"1e9",
+        b"1e308",
+        b"1e-320",
+        b"nan",
+        b"NaN",
+        b"inf",
+        b"-Infinity",
+        b"2147483647",
+        b"9" * 30,
+        b"null",
+        b"[]",
+    ),
     *("²".encode(), "\u2028".encode(), b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff", b"\0\0\0\0", b"\0\0\x80\x7f", b"<s>"),
 ]
 ARPA = b"""\\data\\\nngram 1=5\nngram 2=2\n\n\\1-grams:\n-99 <s> -0.3\n-1 </s>\n-0.5 a -0.2\n-0.7 b\n-2 c\n

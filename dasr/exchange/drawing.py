@@ -39,9 +39,7 @@ def draw(entry: "Entry", most_arcs: int) -> graphviz.Digraph:
     for state, frame in enumerate(lattice.times.tolist()):
         time = entry.origin.start + frame * entry.description.frame_shift
         graph.node(str(state), f"{time:.2f}" if lattice.num_frames else "")
-    arcs = zip(
-        lattice.source, lattice.target, lattice.label.tolist(), lattice.acoustic, strict=True
-    )
+    arcs = zip(lattice.source, lattice.target, lattice.label.tolist(), lattice.acoustic, strict=True)
     for arc, (source, target, label, posterior) in enumerate(arcs):
         text = graphviz.escape(
             f"{entry.description.symbols[label]} {posterior:.2f}".replace("&", "&amp;") if label else ""

@@ -12,7 +12,8 @@ from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.core.errors import UserError
 from dasr.exchange.description import Description, Origin
 from dasr.exchange.timed import TimedToken
-from dasr.lang.text import EPSILON, scored_words, tokens
+from dasr.lang.text import scored_words, tokens
+from dasr.lattice.bins import ranked_bins
 from dasr.lattice.confidence import confidence_features
 from dasr.lattice.confusion import confusion_network
 from dasr.lattice.hypothesis import Hypothesis
@@ -24,8 +25,6 @@ from dasr.search.hmm import phone_starts
 
 if TYPE_CHECKING:
     from graphviz import Digraph
-
-LEAST_POSTERIOR = 5e-7  # in a confusion network, whose posteriors have six decimals
 
 
 class Bin(NamedTuple):
@@ -91,28 +90,10 @@ class Entry:
     def confusion(self) -> list[Bin]:
         """A bin's times are its tokens' average, moved so that no two bins overlap."""
         lattice, network = self.lattice, confusion_network(self.lattice, self.weights)
-        rows = np.lexsort((-network.posterior, network.bin))
-        rows = rows[network.posterior[rows] >= LEAST_POSTERIOR]
-        bins, posteriors, arcs = (
-            np.unique(network.bin[rows], return_inverse=True)[1],
-            network.posterior[rows],
-            network.arc[rows],
-        )
-        totals = np.bincount(bins, posteriors)
-        starts, ends = (
-            np.bincount(bins, posteriors * lattice.times[s[arcs]]) / totals for s in (lattice.source, lattice.target)
-        )
-        weights = np.repeat(totals, 2)
-        edges = _rising(np.column_stack([starts, ends]).ravel(), weights)
-        pairs = zip(self._names(network.label[rows].tolist()), posteriors.round(6).tolist(), strict=True)
-        found = []
-        spans = self._seconds(edges.round()).reshape(-1, 2).tolist()
-        for (start, end), size, empty in zip(
-            spans, np.bincount(bins).tolist(), (1 - totals).round(6).tolist(), strict=True
-        ):
-            rivals = [*islice(pairs, size), *[(EPSILON, empty)] * (empty > 0)]
-            found.append(Bin(start, end, dict(sorted(rivals, key=lambda pair: -pair[1]))))
-        return found
+        labels, posteriors, edges, sizes = ranked_bins(lattice, network)
+        pairs = zip(self._names(labels.tolist()), posteriors.round(6).tolist(), strict=True)
+        rows = zip(self.seconds(edges).tolist(), sizes.tolist(), strict=True)
+        return [Bin(start, end, dict(islice(pairs, size))) for (start, end), size in rows]
 
     def oracle(self, reference: str | Sequence[str]) -> list[str]:
         """The path closest to `reference`. As in scoring, case, punctuation and marks do not count."""
@@ -150,12 +131,12 @@ class Entry:
     def _names(self, labels: list[int]) -> list[str]:
         return list(map(self.description.symbols.__getitem__, labels))
 
-    def _seconds(self, frames: IntArray | FloatArray) -> FloatArray:
+    def seconds(self, frames: IntArray | FloatArray) -> FloatArray:
         return (self.origin.start + frames * self.description.frame_shift).round(6)
 
     def _timed(self, arcs: IntArray, confidences: FloatArray, phones: bool) -> list[TimedToken]:
         lattice, start, shift = self.lattice, self.origin.start, self.description.frame_shift
-        times = (self._seconds(lattice.times[states[arcs]]).tolist() for states in (lattice.source, lattice.target))
+        times = (self.seconds(lattice.times[states[arcs]]).tolist() for states in (lattice.source, lattice.target))
         found = list(map(TimedToken, self._names(lattice.label[arcs].tolist()), *times, confidences.tolist()))
         for i, under in enumerate(self.phones(arcs) if phones and self.description.phones else ()):
             sure = found[i].confidence
@@ -167,18 +148,6 @@ class Entry:
 def _from(token: TimedToken, edge: float) -> TimedToken:
     phones = tuple(_from(phone, edge) for phone in token.phones)
     return token._replace(start=max(token.start, edge), end=max(token.end, edge), phones=phones)
-
-
-def _rising(values: FloatArray, weights: FloatArray | IntArray) -> FloatArray:
-    """The closest sequence that never falls, by pooling adjacent violators."""
-    pools: list[tuple[float, float, int]] = []
-    for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
-        size = 1
-        while pools and pools[-1][0] > mean:
-            other, more, count = pools.pop()
-            mean, weight, size = (mean * weight + other * more) / (weight + more), weight + more, size + count
-        pools.append((mean, weight, size))
-    return np.array([mean for mean, _, size in pools for _ in range(size)])
 
 
 @lru_cache(1 << 18)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from dasr.core.errors import UserError
 from dasr.core.files import encode_lines
 from dasr.exchange.entry import Entry, require
@@ -19,6 +21,7 @@ from dasr.exchange.symbols import Symbols
 from dasr.exchange.textgrid import textgrid_lines
 from dasr.exchange.timed import ctm_lines, tiers
 from dasr.lattice.bundle import Bundle
+from dasr.lattice.paths import arc_posteriors
 
 Reader = Callable[[Source, Symbols, float], Iterator[Bundle]]
 
@@ -55,9 +58,17 @@ def nbest_line(entry: Entry, settings: Settings) -> bytes:
 
 
 def _posteriors(entry: Entry, _: Settings) -> bytes:
-    return encode_lines(
-        f"{entry.id} {t.start:.2f} {t.end:.2f} {t.token} {t.confidence:.4g}" for t in entry.posteriors()
+    """What `entry.posteriors()` holds, without making an object for each arc."""
+    lattice, names = entry.lattice, entry.description.symbols
+    frames, places = np.unique(lattice.times, return_inverse=True)
+    times = np.array([f"{time:.2f}" for time in entry.seconds(frames).tolist()], object)[places]
+    fields = np.empty((lattice.num_arcs, 4), object)
+    fields[:, 0], fields[:, 1] = times[lattice.source], times[lattice.target]
+    fields[:, 2], fields[:, 3] = (
+        list(map(names.__getitem__, lattice.label.tolist())),
+        arc_posteriors(lattice, entry.weights),
     )
+    return (f"{entry.id.replace('%', '%%')} %s %s %s %.4g\n" * lattice.num_arcs % tuple(fields.flat)).encode()
 
 
 def _ctm(entry: Entry, settings: Settings) -> bytes:

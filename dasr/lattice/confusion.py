@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, kernel
+from dasr.core.arrays import FloatArray, IntArray, vector_kernel
 from dasr.core.errors import UserError
 from dasr.lattice.lattice import Lattice, Weights
 from dasr.lattice.paths import best_path
@@ -71,7 +71,7 @@ def _network(lattice: Lattice, shares: FloatArray, path: IntArray, first: int, s
     return Network(hypothesis, bins, lattice.label[arc + first], posterior, arc + first)
 
 
-@kernel
+@vector_kernel
 def _decode(
     source: IntArray, target: IntArray, label: IntArray, shares: FloatArray, tokens: IntArray, rounds: int
 ) -> tuple[IntArray, IntArray, FloatArray, IntArray]:
@@ -87,23 +87,29 @@ def _decode(
 
         # risk[s, q]: the expected edits between the paths into state s and the first q bins.
         risk, moves = np.zeros((states, size + 1)), np.empty((len(source), size + 1), np.uint8)
+        filled = np.zeros(size)  # the cost of skipping each bin
         for q in range(size):
-            risk[0, q + 1] = risk[0, q] + (hypothesis[q] != 0)
-        for arc in range(len(source)):
-            before, after, token, share = risk[source[arc]], risk[target[arc]], label[arc], shares[arc]
+            filled[q] = hypothesis[q] != 0
+            risk[0, q + 1] = risk[0, q] + filled[q]
+        uses, edits = np.empty(size), np.empty(size + 1)
+        for arc in range(len(source)):  # in separate loops, so that all but one vectorise
+            before, after, token, share = np.uint32(source[arc]), np.uint32(target[arc]), label[arc], shares[arc]
             outside = (1 + OUTSIDE) * (token != 0)
-            edits = before[0] + outside
-            after[0] += share * edits
             for q in range(size):
-                takes, inserts = before[q] + (token != hypothesis[q]), before[q + 1] + outside
-                uses, skips = min(takes, inserts), edits + (hypothesis[q] != 0)
-                moves[arc, q + 1] = max(_INSERTS * (inserts < takes - TIE), _SKIPS * (skips < uses - TIE))
-                edits = min(uses, skips)
-                after[q + 1] += share * edits
+                uses[q] = min(risk[before, q] + (token != hypothesis[q]), risk[before, q + 1] + outside)
+            edits[0] = least = risk[before, 0] + outside
+            for q in range(size):
+                edits[q + 1] = least = min(uses[q], least + filled[q])
+            for q in range(size):
+                inserts = uses[q] < risk[before, q] + (token != hypothesis[q]) - TIE
+                moves[arc, q + 1] = max(_INSERTS * inserts, _SKIPS * (edits[q + 1] < uses[q] - TIE))
+            for q in range(size + 1):
+                risk[after, q] += share * edits[q]
 
         # Probability flows back along those moves. Each bin's rows form a chain.
         flow, heads = np.zeros((states, size + 1)), np.full(size, -1)
-        flow[states - 1, size] = 1
+        lowest, highest = np.full(states, size), np.zeros(states, np.int64)  # the band of each state's flow
+        flow[states - 1, size], highest[states - 1] = 1, size
         arcs, nexts, totals, peaks = [0][:0], [0][:0], [0.0][:0], [0.0][:0]
         for i in range(len(tokens)):  # so that the hypothesis has its rows, even if no probability reaches them
             heads[2 * i + 1] = len(arcs)
@@ -113,12 +119,15 @@ def _decode(
             peaks.append(-1.0)
         names = [np.int64(token) for token in tokens]
         for arc in range(len(source) - 1, -1, -1):
-            before, after, token, mass = flow[source[arc]], flow[target[arc]], label[arc], 0.0
-            for q in range(size, 0, -1):
-                mass += shares[arc] * after[q]
+            before, after, token, mass = np.uint32(source[arc]), np.uint32(target[arc]), label[arc], 0.0
+            for q in range(highest[after], 0, -1):
+                if mass == 0 and q < lowest[after]:
+                    break
+                mass += shares[arc] * flow[after, q]
                 if mass == 0 or moves[arc, q] == _SKIPS:
                     continue
-                before[q - (moves[arc, q] == _TAKES)] += mass
+                flow[before, q - (moves[arc, q] == _TAKES)] += mass
+                lowest[before], highest[before] = min(lowest[before], q - 1), max(highest[before], q)
                 if moves[arc, q] == _TAKES and token:
                     row = heads[q - 1]
                     while row >= 0 and names[row] != token:
@@ -135,7 +144,6 @@ def _decode(
                     if mass > peaks[row]:
                         peaks[row], arcs[row] = mass, arc
                 mass = 0.0
-            before[0] += mass + shares[arc] * after[0]
 
         bins, rows, better = [0][:0], [0][:0], [tokens[i] for i in range(0)]
         changed = False

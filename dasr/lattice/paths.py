@@ -13,15 +13,19 @@ from dasr.lattice.lattice import Lattice, Weights
 
 def best_path(lattice: Lattice, weights: Weights) -> IntArray:
     """The arcs of the best path. Of tied arcs into a state the first wins, as in Kaldi."""
-    return np.array(best_label_sequences(lattice, np.arange(1, lattice.num_arcs + 1), [weights])[0], np.int64) - 1
+    return _backward_paths(lattice, np.arange(1, lattice.num_arcs + 1, dtype=np.int32), [weights])[0][::-1] - 1
 
 
 def best_label_sequences(lattice: Lattice, labels: IntArray, grid: Sequence[Weights]) -> list[list[int]]:
     """Under each of the weights, the `labels` of the best path's arcs, without zeros."""
+    backward, ends = _backward_paths(lattice, labels, grid)
+    return [backward[start:stop].tolist()[::-1] for start, stop in pairwise([0, *ends.tolist()])]
+
+
+def _backward_paths(lattice: Lattice, labels: IntArray, grid: Sequence[Weights]) -> tuple[IntArray, IntArray]:
     table = np.array([(weights.acoustic_scale, weights.insertion_penalty) for weights in grid], np.float64)
     arcs = lattice.source, lattice.target, lattice.label, lattice.acoustic, lattice.graph
-    backward, ends = _best_paths(*arcs, labels.astype(np.int32), lattice.num_states, table)
-    return [backward[start:stop].tolist()[::-1] for start, stop in pairwise([0, *ends.tolist()])]
+    return _best_paths(*arcs, labels.astype(np.int32, copy=False), lattice.num_states, table)
 
 
 @kernel

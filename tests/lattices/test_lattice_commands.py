@@ -40,6 +40,14 @@ def test_the_commands_give_the_exports_own_files(export, demo):
     assert json.loads(lattice("info", export))["depth"] == figures["depth"]
 
 
+def test_each_frames_posteriors_sum_to_one(export):
+    rows = [line.split() for line in lattice("convert", export, "--to", "posteriors").splitlines()]
+    arcs = [(entry, arc) for entry in dasr.open_lattices(export) for arc in entry.posteriors()]
+    assert rows == [[e.id, f"{a.start:.2f}", f"{a.end:.2f}", a.token, f"{a.confidence:.4g}"] for e, a in arcs]
+    frames = json.loads(lattice("info", export))["frames"]
+    assert sum(arc.confidence * (arc.end - arc.start) for _, arc in arcs) == pytest.approx(frames / 100)
+
+
 def test_commands_work_in_a_pipe(export):
     steps = ["prune --beam 3 --to kaldi-binary --like .", "convert --to slf --like .", "best"]
     command = " | ".join(["cat lat.txt.gz", *(f"{sys.executable} -m dasr lattice {step}" for step in steps)])
