@@ -71,8 +71,8 @@ def operations(export: str, arpa: str, scale: str) -> dict[str, tuple[str, str]]
 @click.argument("arpa", type=FOLDER)
 @click.argument("work", type=FOLDER)
 @click.option("--kaldi-bin", type=FOLDER, required=True, help="The folder of Kaldi's programs.")
-@click.option("--copies", default=200, help="For the quick operations: convert, info and prune.")
-@click.option("--fewer", default=40, help="Copies for the others.")
+@click.option("--copies", default=100)
+@click.option("--fewer", default=10, help="Copies for nbest, oracle and rescore, where Kaldi is slowest.")
 @click.option("--only", default="", help="Just the operations whose names hold this.")
 def main(
     export: Path, reference: Path, arpa: Path, work: Path, kaldi_bin: Path, copies: int, fewer: int, only: str
@@ -91,7 +91,7 @@ def main(
     scale = f"--acoustic-scale={archive.summary()['acoustic_scale']}"
     for name, (theirs, ours) in operations(like, new, scale).items():
         if only in name:
-            count = copies if name.startswith(("convert", "info", "prune")) else fewer
+            count = fewer if name in ("nbest", "oracle", "rescore") else copies
             ours = f"{shlex.quote(sys.executable)} -m dasr lattice {ours} --like {like} --insertion-penalty 0"
             run(ours, 1)  # compiles the kernels
             (kaldi, _), (seconds, large), (alone, _) = (run(c, count) for c in (theirs, ours, f"{ours} --nj 1"))

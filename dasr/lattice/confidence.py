@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasr.core.arrays import BoolArray, FloatArray
+from dasr.core.arrays import BoolArray, FloatArray, IntArray, kernel
 from dasr.lattice.confusion import Network
 from dasr.lattice.lattice import Lattice
 
@@ -17,14 +17,21 @@ USUAL = (0.0, 0.44, 0.07, -0.32, -0.38)
 
 def confidence_features(lattice: Lattice, network: Network) -> FloatArray:
     """By token: 1, its posterior's logit, its neighbours' mean logit, and the logs of its bin's size and its length."""
-    rows = network.chosen
-    posteriors = network.posterior[rows].clip(SURE, 1 - SURE)
-    logits = np.log(posteriors / (1 - posteriors))
-    padded = np.concatenate([logits[:1], logits, logits[-1:]])
-    rivals = np.bincount(network.bin, minlength=len(network.hypothesis))[network.bin[rows]]
-    frames = lattice.durations[network.arc[rows]]
-    lengths = np.log(np.where(frames, frames, USUAL_FRAMES).clip(3, 100) / USUAL_FRAMES)
-    return np.array([np.ones(len(rows)), logits, (padded[:-2] + padded[2:]) / 2, np.log(rivals), lengths]).T
+    return _features(network.chosen, network.bin, network.posterior, network.arc, lattice.durations)
+
+
+@kernel
+def _features(chosen: IntArray, bins: IntArray, posteriors: FloatArray, arcs: IntArray, frames: IntArray) -> FloatArray:
+    features, sizes = np.ones((len(chosen), len(USUAL))), np.zeros(bins[-1] + 1 if len(bins) else 0)
+    for own in bins:
+        sizes[own] += 1
+    for token, row in enumerate(chosen):
+        posterior = min(max(posteriors[row], SURE), 1 - SURE)
+        features[token, 1], features[token, 3] = np.log(posterior / (1 - posterior)), np.log(sizes[bins[row]])
+        features[token, 4] = np.log(min(max(frames[arcs[row]] or USUAL_FRAMES, 3), 100) / USUAL_FRAMES)
+    for token in range(len(chosen)):
+        features[token, 2] = (features[max(token - 1, 0), 1] + features[min(token + 1, len(chosen) - 1), 1]) / 2
+    return features
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Calibration:
 
     def confidences(self, features: FloatArray) -> FloatArray:
         """Never 0 or 1, even at the three decimals of a CTM file."""
-        return _sigmoid(features @ self.coefficients).clip(0.001, 0.999)
+        return np.minimum(np.maximum(_sigmoid(features @ self.coefficients), 0.001), 0.999)
 
 
 def _sigmoid(logits: FloatArray) -> FloatArray:

@@ -34,7 +34,7 @@ class Network(NamedTuple):
     @property
     def chosen(self) -> IntArray:
         """The rows of the hypothesis's tokens."""
-        return np.flatnonzero(self.label == self.hypothesis[self.bin])
+        return (self.label == self.hypothesis[self.bin]).nonzero()[0]
 
 
 def confusion_network(lattice: Lattice, weights: Weights, mbr: bool = True) -> Network:
@@ -64,7 +64,7 @@ def _network(lattice: Lattice, shares: FloatArray, path: IntArray, first: int, s
         return Network._make(map(np.concatenate, pairs))
     if cells > MOST_CELLS:
         raise UserError(f"its {stop - first} arcs are too many to align with {len(tokens)} tokens. Prune it first.")
-    base = source[:1].sum(dtype=np.int32)
+    base = source[:1]
     hypothesis, bins, posterior, arc = _decode(
         source - base, target - base, lattice.label[arcs], shares[arcs], tokens, rounds
     )
