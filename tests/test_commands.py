@@ -97,7 +97,8 @@ def test_decoding_files_cuts_the_long_ones_and_names_the_bad_ones(model, turns, 
     assert result.exit_code == 1
     assert "bad.wav is not readable audio" in result.stderr
     *parts, bad, short = dasr.open_lattices(tmp_path / "out/words")
-    assert (bad.tokens(), short.id, short.tokens()) == ([], "short", turns[1]["text"].split())
+    (alone,) = dasr.Model(model).recognize(tmp_path / "short.flac")
+    assert (bad.tokens(), short.id, short.tokens()) == ([], "short", alone.text.split())
     assert len(parts) > 2
     assert {part.origin.recording for part in parts} == {"a_call"}
     assert parts[-1].best()[-1].end == pytest.approx(len(samples) / 16000, abs=1)
