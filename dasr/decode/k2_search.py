@@ -74,8 +74,7 @@ class _Worker:
         self.python, self.graphs = python, dict[str, _K2Graph]()
         self._log = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._connection, theirs = multiprocessing.Pipe()
-        # -I keeps the file's own folder, and our libraries, off its path.
-        command = [str(python), "-I", k2_worker.__file__, str(theirs.fileno()), str(gpu_allowed)]
+        command = [str(python), k2_worker.__file__, str(theirs.fileno()), str(gpu_allowed)]
         with theirs:
             try:
                 process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdout=self._log, stderr=self._log)

@@ -1,6 +1,8 @@
 """A stream of lattices, and the operations on it. Nothing is read until it is iterated or written."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 MOST_HYPOTHESES = 1_000_000
+PARALLEL_ARCS = 2500  # on smaller lattices, threads lose more by passing the GIL around than their kernels gain
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def open_lattices(
@@ -191,7 +195,7 @@ class Archive:
         return SupervisionSet.from_segments(map(aligned, supervisions))
 
     def map(self, function: Callable[[Entry], Result]) -> Iterator[Result]:
-        """In threads, in order."""
+        """In threads, in order. `function` must not read an archive."""
         return (result for results in self.map_bundles(lambda b: self.each(b, function)) for result in results)
 
     def map_bundles(self, function: Callable[[Bundle], Result]) -> Iterator[Result]:
@@ -206,12 +210,13 @@ class Archive:
         return self.executor.stream(run, self.inputs.bundles(self.description))
 
     def each(self, bundle: Bundle, function: Callable[[Entry], Result]) -> list[Result]:
-        results = []
-        for key, lattice in bundle:
-            try:
-                results.append(function(Entry(key, lattice, self.description, bundle.weights)))
-            except UserError as error:
-                raise _EntryError(f', utterance "{key}": {error}') from None
+        results, small = [], bundle.union.num_arcs < PARALLEL_ARCS * len(bundle.keys)
+        with _ONE_AT_A_TIME if small else nullcontext():
+            for key, lattice in bundle:
+                try:
+                    results.append(function(Entry(key, lattice, self.description, bundle.weights)))
+                except UserError as error:
+                    raise _EntryError(f', utterance "{key}": {error}') from None
         return results
 
 

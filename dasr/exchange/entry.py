@@ -92,7 +92,7 @@ class Entry:
         lattice, network = self.lattice, confusion_network(self.lattice, self.weights)
         labels, posteriors, edges, sizes = ranked_bins(lattice, network)
         pairs = zip(self._names(labels.tolist()), posteriors.round(6).tolist(), strict=True)
-        rows = zip(self.seconds(edges).tolist(), sizes.tolist(), strict=True)
+        rows = zip(self._seconds(edges).tolist(), sizes.tolist(), strict=True)
         return [Bin(start, end, dict(islice(pairs, size))) for (start, end), size in rows]
 
     def oracle(self, reference: str | Sequence[str]) -> list[str]:
@@ -131,12 +131,12 @@ class Entry:
     def _names(self, labels: list[int]) -> list[str]:
         return list(map(self.description.symbols.__getitem__, labels))
 
-    def seconds(self, frames: IntArray | FloatArray) -> FloatArray:
+    def _seconds(self, frames: IntArray | FloatArray) -> FloatArray:
         return (self.origin.start + frames * self.description.frame_shift).round(6)
 
     def _timed(self, arcs: IntArray, confidences: FloatArray, phones: bool) -> list[TimedToken]:
         lattice, start, shift = self.lattice, self.origin.start, self.description.frame_shift
-        times = (self.seconds(lattice.times[states[arcs]]).tolist() for states in (lattice.source, lattice.target))
+        times = (self._seconds(lattice.times[states[arcs]]).tolist() for states in (lattice.source, lattice.target))
         found = list(map(TimedToken, self._names(lattice.label[arcs].tolist()), *times, confidences.tolist()))
         for i, under in enumerate(self.phones(arcs) if phones and self.description.phones else ()):
             sure = found[i].confidence

@@ -6,22 +6,21 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from dasr.core.errors import UserError
 from dasr.core.files import encode_lines
+from dasr.exchange.description import Description
 from dasr.exchange.entry import Entry, require
 from dasr.exchange.k2_dict import k2_file, read_k2
 from dasr.exchange.kaldi_binary import MAGIC, kaldi_binary, read_kaldi_binary
 from dasr.exchange.kaldi_text import fst_text, kaldi_text, read_kaldi_text
 from dasr.exchange.openfst import read_openfst
+from dasr.exchange.posteriors import posterior_lines
 from dasr.exchange.slf import read_slf, slf
 from dasr.exchange.source import Source
 from dasr.exchange.symbols import Symbols
 from dasr.exchange.textgrid import textgrid_lines
 from dasr.exchange.timed import ctm_lines, tiers
 from dasr.lattice.bundle import Bundle
-from dasr.lattice.paths import arc_posteriors
 
 Reader = Callable[[Source, Symbols, float], Iterator[Bundle]]
 
@@ -37,7 +36,7 @@ class Format(NamedTuple):
     suffix: str
     file: str | None = None
     read: Reader | None = None
-    write_bundle: Callable[[Bundle], memoryview] | None = None
+    write_bundle: Callable[[Bundle, Description], memoryview] | None = None
     write_entry: Callable[[Entry, Settings], bytes] | None = None
     numbered: bool = False  # its labels need a symbol table
     streams: bool = True
@@ -57,20 +56,6 @@ def nbest_line(entry: Entry, settings: Settings) -> bytes:
     return _json(entry, "hypotheses", (hypothesis.to_json() for hypothesis in entry.nbest(settings.nbest)))
 
 
-def _posteriors(entry: Entry, _: Settings) -> bytes:
-    """What `entry.posteriors()` holds, without making an object for each arc."""
-    lattice, names = entry.lattice, entry.description.symbols
-    frames, places = np.unique(lattice.times, return_inverse=True)
-    times = np.array([f"{time:.2f}" for time in entry.seconds(frames).tolist()], object)[places]
-    fields = np.empty((lattice.num_arcs, 4), object)
-    fields[:, 0], fields[:, 1] = times[lattice.source], times[lattice.target]
-    fields[:, 2], fields[:, 3] = (
-        list(map(names.__getitem__, lattice.label.tolist())),
-        arc_posteriors(lattice, entry.weights),
-    )
-    return (f"{entry.id.replace('%', '%%')} %s %s %s %.4g\n" * lattice.num_arcs % tuple(fields.flat)).encode()
-
-
 def _ctm(entry: Entry, settings: Settings) -> bytes:
     return encode_lines(ctm_lines(_timed(entry).origin, entry.best(settings.mbr, phones=False)))
 
@@ -88,16 +73,18 @@ def _timed(entry: Entry) -> Entry:
 
 
 FORMATS = {
-    "kaldi": Format(".txt", "lat.txt.gz", read_kaldi_text, kaldi_text, numbered=True),
-    "kaldi-binary": Format(".ark", "lat.ark", read_kaldi_binary, kaldi_binary, numbered=True),
+    "kaldi": Format(".txt", "lat.txt.gz", read_kaldi_text, lambda bundle, _: kaldi_text(bundle), numbered=True),
+    "kaldi-binary": Format(".ark", "lat.ark", read_kaldi_binary, lambda bundle, _: kaldi_binary(bundle), numbered=True),
     "slf": Format(".slf", "*.slf", read_slf, write_entry=lambda entry, _: encode_lines(slf(entry))),
-    "openfst": Format(".fst.txt", "*.fst.txt", read_openfst, lambda b: fst_text(b, require(b.weights)), numbered=True),
+    "openfst": Format(
+        ".fst.txt", "*.fst.txt", read_openfst, lambda b, _: fst_text(b, require(b.weights)), numbered=True
+    ),
     "k2": Format(".pt", "*.pt", read_k2, write_entry=lambda e, _: k2_file(e.lattice), numbered=True, streams=False),
     "nbest": Format(".jsonl", read=_read_json, write_entry=nbest_line),
     "confusion": Format(
         "", read=_read_json, write_entry=lambda e, _: _json(e, "bins", (b._asdict() for b in e.confusion()))
     ),
-    "posteriors": Format("", write_entry=_posteriors),
+    "posteriors": Format("", write_bundle=posterior_lines),
     "text": Format("", write_entry=lambda e, settings: encode_lines([" ".join([e.id, *e.tokens(settings.mbr)])])),
     "words": Format(
         "", write_entry=lambda e, settings: _json(e, "tokens", (t.to_json() for t in e.best(settings.mbr)))

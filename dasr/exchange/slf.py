@@ -43,6 +43,8 @@ def slf(entry: Entry) -> Iterator[str]:
     rows = zip(*(column.tolist() for column in columns), entry.phones(), strict=True)
     for arc, (source, target, label, acoustic, graph, phones) in enumerate(rows):
         parts = "".join(f"{_escaped(phone)},{round((stop - start) * shift, 6)}:" for phone, start, stop in phones)
+        if parts.count(":") + parts.count(",") != 2 * len(phones):  # a phone such as "a:" cannot be written
+            parts = ""
         yield f"J={arc} S={source} E={target} W={words[label]} a={acoustic} l={graph}{parts and f' d=:{parts}'}"
 
 

@@ -63,7 +63,7 @@ def _render(archive: "Archive", bundle: Bundle, form: Format, settings: Settings
     if write := form.write_entry:
         return b"".join(archive.each(bundle, lambda entry: write(entry, settings)))
     assert form.write_bundle
-    return form.write_bundle(bundle)
+    return form.write_bundle(bundle, archive.description)
 
 
 def _write_folder(archive: "Archive", folder: Path, name: str, settings: Settings) -> None:

@@ -117,10 +117,13 @@ def _nbest(
     return np.array(arcs), np.array(ends)
 
 
-def arc_posteriors(lattice: Lattice, weights: Weights) -> FloatArray:
-    scores = lattice.scores(weights)
-    forward, backward = lattice.sweep(scores, total=True), lattice.sweep(scores, backward=True, total=True)
-    return np.exp(forward[lattice.source] + scores + backward[lattice.target] - backward[0])
+def arc_posteriors(lattice: Lattice, weights: Weights, firsts: IntArray | None = None) -> FloatArray:
+    """With `firsts`, `lattice` is a bundle's union."""
+    scores, bounds = lattice.scores(weights), np.array([0, lattice.num_states]) if firsts is None else firsts
+    forward = lattice.sweep(scores, total=True, origins=bounds[:-1])
+    backward = lattice.sweep(scores, backward=True, total=True, origins=bounds[1:] - 1)
+    forward -= backward[bounds[:-1]].repeat(bounds[1:] - bounds[:-1])
+    return np.exp(forward[lattice.source] + scores + backward[lattice.target])
 
 
 def token_posteriors(lattice: Lattice, weights: Weights) -> FloatArray:

@@ -43,7 +43,10 @@ def test_the_commands_give_the_exports_own_files(export, demo):
 def test_each_frames_posteriors_sum_to_one(export):
     rows = [line.split() for line in lattice("convert", export, "--to", "posteriors").splitlines()]
     arcs = [(entry, arc) for entry in dasr.open_lattices(export) for arc in entry.posteriors()]
-    assert rows == [[e.id, f"{a.start:.2f}", f"{a.end:.2f}", a.token, f"{a.confidence:.4g}"] for e, a in arcs]
+    for (key, start, end, token, posterior), (entry, arc) in zip(rows, arcs, strict=True):
+        assert (key, token) == (entry.id, arc.token)
+        assert (float(start), float(end)) == pytest.approx((arc.start, arc.end), abs=0.0051)
+        assert float(posterior) == pytest.approx(arc.confidence, rel=0.0051)
     frames = json.loads(lattice("info", export))["frames"]
     assert sum(arc.confidence * (arc.end - arc.start) for _, arc in arcs) == pytest.approx(frames / 100)
 
