@@ -34,7 +34,6 @@ Backend = Literal["dasr", "k2"]
 class _K2Graph:
     """A graph with no epsilons, whose final costs are arcs with no id."""
 
-    original: Graph
     arcs: Arcs
 
     @classmethod
@@ -46,7 +45,7 @@ class _K2Graph:
         none = np.zeros(len(ends), np.int32)
         arcs += Arcs(ends, none + len(finals), none, none - 1, none, finals[ends])
         arcs = arcs._replace(source=numbers[arcs.source], target=numbers[arcs.target])
-        return cls(graph, arcs.take(np.argsort(arcs.source, kind="stable")))
+        return cls(arcs.take(np.argsort(arcs.source, kind="stable")))
 
     def table(self) -> IntArray:
         arcs = self.arcs
@@ -71,7 +70,7 @@ class _K2Graph:
 
 class _Worker:
     def __init__(self, python: Path, gpu_allowed: bool, cleanup: ExitStack) -> None:
-        self.python, self.graphs = python, dict[str, _K2Graph]()
+        self.python, self.graphs = python, set[str]()
         self._log = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._connection, theirs = multiprocessing.Pipe()
         command = [str(python), k2_worker.__file__, str(theirs.fileno()), str(gpu_allowed)]
@@ -116,16 +115,16 @@ class K2Search:
     def __call__(
         self, name: str, graph: Graph, scores: Sequence[FloatArray], options: SearchOptions
     ) -> list[Lattice | None]:
-        """As `beam_search.search`, for a batch. None where k2 finds no path."""
+        """As `beam_search.search`, for a batch. None where k2 finds no path. A name keeps its first graph."""
         converted, lattices = self._graph(name, graph), list[Lattice | None]([None] * len(scores))
         if heard := [index for index, matrix in enumerate(scores) if len(matrix)]:
             batch = {"name": name, "lengths": np.array([len(scores[index]) for index in heard])} | options.model_dump()
             batch["scores"] = np.concatenate(scores) * np.float32(options.acoustic_scale)
             worker = self._idle.get()
             try:
-                if worker.graphs.get(name) is not converted:
+                if name not in worker.graphs:
                     worker.ask({"name": name, "arcs": converted.table()})
-                    worker.graphs[name] = converted
+                    worker.graphs.add(name)
                 found = worker.ask(batch)
             finally:
                 self._idle.put(worker)
@@ -137,7 +136,7 @@ class K2Search:
 
     def _graph(self, name: str, graph: Graph) -> _K2Graph:
         with self._lock:
-            if name not in self._graphs or self._graphs[name].original is not graph:
+            if name not in self._graphs:
                 self._graphs[name] = _K2Graph.of(graph)
                 sizes = len(graph.arcs), len(self._graphs[name].arcs.ids)
                 self.figures[name] = {"arcs": sizes[0], "arcs_without_epsilons": sizes[1], "left_empty": 0}

@@ -75,8 +75,7 @@ class Archive:
     steps: tuple[Callable[[Bundle], Bundle], ...]
 
     def __iter__(self) -> Iterator[Entry]:
-        for bundle in self.map_bundles(lambda bundle: bundle):
-            yield from self.each(bundle, lambda entry: entry)
+        return self.map(lambda entry: entry)
 
     def __getitem__(self, key: str) -> Entry:
         """Reads as far as that utterance."""

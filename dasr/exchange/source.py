@@ -5,7 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -61,8 +61,8 @@ class Source(io.RawIOBase):
 
 @contextmanager
 def open_source(path: Path) -> Iterator[Source]:
-    with ExitStack() as stack:
-        if str(path) == STANDARD:
-            yield Source(open(sys.stdin.fileno(), "rb", closefd=False), "stdin")  # noqa: SIM115
-        else:
-            yield Source(stack.enter_context(path.open("rb")), str(path))
+    if str(path) == STANDARD:
+        yield Source(open(sys.stdin.fileno(), "rb", closefd=False), "stdin")  # noqa: SIM115
+    else:
+        with path.open("rb") as file:
+            yield Source(file, str(path))
