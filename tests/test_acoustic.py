@@ -16,6 +16,7 @@ from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.pronunciations import learn_probabilities
 from dasr.acoustic.transforms import solve_rows, weighted_scatter
 from dasr.acoustic.tree import build_tree
+from dasr.acoustic.visits import Visits
 from dasr.core.device import TorchDevice
 from dasr.features.front_end import apply_affine
 from dasr.features.mfcc import FeatureOptions, Mfcc
@@ -53,6 +54,24 @@ def test_scores_and_moments_follow_the_gaussian_density(rng):
     posteriors = component_posteriors(gmms.mixtures, features, pdfs)
     np.testing.assert_allclose(accumulate(features, posteriors, len(gmms.weights)), expected, atol=0.1)
     assert posteriors.log_likelihood == pytest.approx(by_pdf[used, pdfs[used]].sum(), rel=1e-4)
+
+
+@settings(max_examples=20)
+@given(generators)
+def test_moments_in_pdf_order_are_those_in_frame_order(rng):
+    gmms, hmms, counts = random_gmms(rng, rng.integers(1, 9, 12)), Hmms.monophones(4), np.array([0, 9, 0, 30, 4])
+    contexts, durations = rng.integers(0, 4, (43, 4)), rng.integers(1, 5, (43, 3))
+    alignments = Alignments(counts, np.zeros(5), contexts, np.zeros(43, int), durations)
+    lengths = np.array([7, durations[:9].sum(), 11, durations[9:39].sum(), durations[39:].sum()])
+    scored, summed = rng.normal(size=(2, lengths.sum(), 5)).astype(np.float32)
+    moments, total = np.zeros((len(gmms.weights), 11)), 0
+    for task in Visits.of(alignments, hmms, lengths).tasks(gmms.mixtures, 50):
+        rows, part, score = task.moments(gmms.mixtures, scored, summed)
+        moments[rows] += part
+        total += score
+    posteriors = component_posteriors(gmms.mixtures, scored, alignments.frame_pdfs(hmms, lengths))
+    np.testing.assert_allclose(moments, accumulate(summed, posteriors, len(moments)), atol=1e-3)
+    assert total == pytest.approx(posteriors.log_likelihood)
 
 
 def test_growing_and_estimating_find_two_clusters_and_survive_an_unseen_pdf():

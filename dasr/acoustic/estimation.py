@@ -56,24 +56,50 @@ def estimate(moments: FloatArray, offsets: IntArray, smoothing: float) -> tuple[
 
     Each variance is drawn toward the average within its pdf, as if by `smoothing` more frames.
     """
-    owners = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    occupancy = np.add.reduceat(moments[:, 0], offsets[:-1])
-    floor, everything = variance_floor(moments), moments.sum(axis=0)
+    everything, occupancy = moments.sum(axis=0), np.add.reduceat(moments[:, 0], offsets[:-1])
     kept = moments[:, 0] >= LEAST_COUNT
-    starved = ~np.logical_or.reduceat(kept, offsets[:-1])
-    kept[offsets[:-1][starved]] = True
-    moments, owners = moments[kept], owners[kept]
-    moments[starved[owners]] = everything * (LEAST_COUNT / everything[0])  # such a pdf stands for all the data
-    offsets = offsets_of(np.bincount(owners))
+    starved = offsets[:-1][~np.logical_or.reduceat(kept, offsets[:-1])]
+    if len(starved):  # such a pdf stands for all the data
+        moments = moments.copy()
+        kept[starved], moments[starved] = True, everything * (LEAST_COUNT / everything[0])
+    rows, offsets = np.flatnonzero(kept), offsets_of(kept)[offsets]
+    weights, (means, variances) = np.empty(len(rows)), np.empty((2, len(rows), moments.shape[1] // 2))
+    _estimate(moments, rows, offsets, float(smoothing), variance_floor(everything[None]), weights, means, variances)
+    return Gmms(offsets, weights, means, variances), occupancy
 
-    counts = moments[:, :1]
-    means, variances = mean_and_variance(moments)
-    scatter = counts * variances
-    totals = np.add.reduceat(counts, offsets[:-1])
-    overall = scatter.sum(axis=0) / counts.sum()
-    within = (np.add.reduceat(scatter, offsets[:-1]) + smoothing * overall) / (totals + smoothing)
-    variances = np.maximum((scatter + smoothing * within[owners]) / (counts + smoothing), floor)
-    return Gmms(offsets, (counts / totals[owners])[:, 0], means, variances), occupancy
+
+@vector_kernel
+def _estimate(
+    moments: FloatArray,
+    rows: IntArray,
+    offsets: IntArray,
+    smoothing: float,
+    floor: FloatArray,
+    weights: FloatArray,
+    means: FloatArray,
+    variances: FloatArray,
+) -> None:
+    """Component `k` comes from `moments[rows[k]]`. Until the last loop, `variances` holds sums of squares."""
+    size = len(floor)
+    counts, scatter = np.zeros(len(offsets) - 1), np.zeros((len(offsets) - 1, size))
+    frames, overall = 0.0, np.zeros(size)
+    for pdf in range(len(counts)):
+        for k in range(offsets[pdf], offsets[pdf + 1]):
+            count, sums, squares = moments[rows[k], 0], moments[rows[k], 1:], moments[rows[k], 1 + size :]
+            counts[pdf] += count
+            frames += count
+            for d in range(size):
+                means[k, d] = sums[d] / count
+                variances[k, d] = squares[d] - sums[d] * means[k, d]
+                scatter[pdf, d] += variances[k, d]
+                overall[d] += variances[k, d]
+    for pdf in range(len(counts)):
+        for k in range(offsets[pdf], offsets[pdf + 1]):
+            count = moments[rows[k], 0]
+            weights[k] = count / counts[pdf]
+            for d in range(size):
+                within = (scatter[pdf, d] + smoothing * overall[d] / frames) / (counts[pdf] + smoothing)
+                variances[k, d] = max((variances[k, d] + smoothing * within) / (count + smoothing), floor[d])
 
 
 def grow(gmms: Gmms, occupancy: FloatArray, total: int, frames_each: float, rng: np.random.Generator) -> Gmms:

@@ -1,13 +1,16 @@
 """Feature-space MLLR: an affine map that brings one speaker's features to a model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 
 from dasr.acoustic.estimation import accumulate
-from dasr.acoustic.model import AcousticModel
+from dasr.acoustic.model import AcousticModel, SpeakerTransforms
 from dasr.acoustic.transforms import solve_rows, weighted_scatter, with_ones
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.core.device import CPU, Device
+from dasr.core.executor import Executor
 from dasr.core.options import Options
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import apply_affine
@@ -29,6 +32,26 @@ def adaptation_utterances(cepstra: Cepstra, options: FmllrOptions) -> list[IntAr
         share = min(1, options.most_frames / max(cepstra.lengths[own].sum(), 1))
         chosen.append(own[np.linspace(0, len(own) - 1, int(np.ceil(share * len(own)))).astype(int)])
     return chosen
+
+
+def estimate_speakers(
+    model: AcousticModel,
+    cepstra: Cepstra,
+    samples: Sequence[IntArray],
+    alignments: Alignments,
+    previous: SpeakerTransforms | None,
+    options: FmllrOptions,
+    executor: Executor,
+) -> SpeakerTransforms:
+    """Each speaker's transform, from their utterances in `samples`."""
+
+    def run(speaker: int) -> FloatArray | None:
+        own, last = cepstra[samples[speaker]], previous.of_speaker(speaker) if previous else None
+        features, aligned = model.front_end.apply(own), alignments[samples[speaker]]
+        return estimate_fmllr(model, features, own.lengths, aligned, last, options, executor.device)
+
+    _ = model.gmms.own_statistics  # made once, not by every thread
+    return SpeakerTransforms.of(list(executor.map(run, range(len(samples)))), model.gmms.means.shape[1])
 
 
 def estimate_fmllr(

@@ -1,8 +1,8 @@
 """Diagonal Gaussian mixtures, one for each pdf."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dasr.core.files import Stored
 from dasr.search.aligner import Mixtures
 
 BLOCK = 192  # frames scored by one matrix product
+_PLACING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +34,10 @@ class Gmms(Stored):
 
     @cached_property
     def mixtures(self) -> Mixtures:
-        size = self.means.shape[1]
-        planes = np.zeros((len(self.means), 2, -(-size // 8) * 8), np.float32)
-        planes[:, 0, :size], planes[:, 1, :size] = (scaled := self.means / self.variances), -0.5 / self.variances
-        constants = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * self.variances) + self.means * scaled).sum(axis=1)
-        return Mixtures(self.offsets, planes.reshape(len(planes), -1), constants.astype(np.float32))
+        planes = np.zeros((len(self.means), 2, -(-self.means.shape[1] // 8) * 8), np.float32)
+        constants = np.log(self.weights).astype(np.float32)
+        _fill_planes(*(np.ascontiguousarray(x, np.float64) for x in (self.means, self.variances)), planes, constants)
+        return Mixtures(self.offsets, planes.reshape(len(planes), -1), constants)
 
     @cached_property
     def own_statistics(self) -> tuple[FloatArray, FloatArray]:
@@ -49,45 +49,63 @@ class Gmms(Stored):
         return scatter, (weights * self.means).T @ extended
 
     @cached_property
-    def _layers(self) -> tuple[FloatArray, IntArray, IntArray]:
-        """The matrix that scores [1, x, x * x], its layers' offsets, and each pdf's place within a layer.
+    def _placed(self) -> dict[Device, tuple[Array, Array, Array]]:
+        return {}
 
-        Layer k holds the kth component of every pdf that has one, largest mixtures first. Summing over components is
-        then a sum of contiguous slices.
+    def _layout(self, device: Device) -> tuple[Array, Array, Array]:
+        """The matrix that scores [1, x, x * x], the offsets of the groups of components to sum, and an index.
+
+        For a GPU, a group is a pdf, and the index is each component's pdf. For the CPU, group k holds the kth component
+        of every pdf that has one, largest mixtures first, so that sums are of contiguous slices; the index is each
+        pdf's place within a group.
         """
-        places = np.argsort(np.argsort(-np.diff(self.offsets), kind="stable"))
-        layers = np.arange(len(self.weights)) - self.offsets[self.owners]
-        order = np.lexsort((places[self.owners], layers))
         _, planes, constants = self.mixtures
         halves = planes.reshape(len(planes), 2, -1)[:, :, : self.means.shape[1]]
-        matrix = np.column_stack([constants, halves[:, 0], halves[:, 1]])[order]
+        matrix = np.column_stack([constants, halves[:, 0], halves[:, 1]])
+        if device is not CPU:
+            return device.put(matrix), device.put(self.offsets), device.put(self.owners)
+        places = np.argsort(np.argsort(-np.diff(self.offsets), kind="stable"))
+        layers = np.arange(len(self.weights)) - self.offsets[self.owners]
+        matrix = matrix[np.lexsort((places[self.owners], layers))]
         return np.ascontiguousarray(matrix.T), offsets_of(np.bincount(layers)), places.astype(np.uint32)
-
-    @cached_property
-    def _matrices(self) -> dict[Device, Array]:
-        """The matrix of `_layers`, on each device that has used it."""
-        return {}
 
     def log_likelihoods(self, features: FloatArray, device: Device = CPU) -> FloatArray:
         """(frames, pdfs)"""
-        matrix, layers, places = self._layers
-        if device not in self._matrices:
-            self._matrices[device] = device.put(matrix)
-        expanded = device.put(np.column_stack([np.ones(len(features), np.float32), features, features * features]))
-        result = np.empty((len(features), self.num_pdfs), np.float32)
+        with _PLACING:  # or every thread would make its own
+            if device not in self._placed:
+                self._placed[device] = self._layout(device)
+        matrix, groups, index = self._placed[device]
+        expanded = np.column_stack([np.ones(len(features), np.float32), features, features * features])
+        result = device.host_array((len(features), self.num_pdfs))
         for start in range(0, len(features), BLOCK * device.batch):
             block = slice(start, start + BLOCK * device.batch)
-            scores = expanded[block] @ self._matrices[device]
             if device is CPU:  # fused, this sum is quicker than the product; in array operations it is slower
                 sums = np.empty_like(result[block])
-                _sum_layers(scores, layers, places, result[block], sums)
+                _sum_layers(expanded[block] @ matrix, groups, index, result[block], sums)
                 result[block] += np.log(sums, out=sums)
             else:
-                total = scores[:, : self.num_pdfs]
-                for first, stop in pairwise(layers[1:].tolist()):
-                    total[:, : stop - first] = device.xp.logaddexp(total[:, : stop - first], scores[:, first:stop])
-                result[block] = device.get(total[:, device.put(places.astype(np.int64))])
+                scores = matrix @ device.put(expanded[block]).T
+                peaks = device.xp.segment_reduce(scores, "max", offsets=groups, unsafe=True)
+                masses = device.xp.segment_reduce(scores.sub_(peaks[index]).exp_(), "sum", offsets=groups, unsafe=True)
+                device.xp.from_numpy(result[block]).copy_(masses.log_().add_(peaks).T)
         return result
+
+
+@vector_kernel
+def _fill_planes(means: FloatArray, variances: FloatArray, planes: FloatArray, constants: FloatArray) -> None:
+    """Adds each Gaussian's own part to `constants`."""
+    size = means.shape[1]
+    for k in range(len(means)):
+        total = size * np.log(2 * np.pi)
+        for d in range(size):
+            planes[k, 0, d], planes[k, 1, d] = means[k, d] / variances[k, d], -0.5 / variances[k, d]
+            total += means[k, d] * means[k, d] / variances[k, d]
+        for start in range(0, size, 20):  # a logarithm is slow, and twenty variances cannot overflow
+            product = 1.0
+            for d in range(start, min(start + 20, size)):
+                product *= variances[k, d]
+            total += np.log(product)
+        constants[k] -= total / 2
 
 
 @vector_kernel

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from dasr.acoustic.estimation import estimate, mean_and_variance, variance_floor
-from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_fmllr
+from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_speakers
 from dasr.acoustic.gmm import Gmms
 from dasr.acoustic.lda_mllt import estimate_lda, rotate
 from dasr.acoustic.model import AcousticModel, SpeakerTransforms
@@ -100,18 +100,11 @@ def train_sat(
 
 
 def adapt_speakers(data: TrainingSet, state: Training, options: FmllrOptions) -> Training:
-    samples, old = adaptation_utterances(data.cepstra, options), state.transforms
-
-    def run(speaker: int) -> FloatArray | None:
-        cepstra, alignments = data.cepstra[samples[speaker]], state.alignments[samples[speaker]]
-        previous = old.of_speaker(speaker) if old else None
-        features = state.model.front_end.apply(cepstra)
-        return estimate_fmllr(
-            state.model, features, cepstra.lengths, alignments, previous, options, data.executor.device
-        )
-
-    matrices = list(data.executor.map(run, range(len(samples))))
-    return replace(state, transforms=SpeakerTransforms.of(matrices, state.model.gmms.means.shape[1]))
+    samples = adaptation_utterances(data.cepstra, options)
+    transforms = estimate_speakers(
+        state.model, data.cepstra, samples, state.alignments, state.transforms, options, data.executor
+    )
+    return replace(state, transforms=transforms)
 
 
 def _gaussians(data: TrainingSet, options: TriOptions) -> int:

@@ -20,13 +20,13 @@ def estimate_lda(data: TrainingSet, model: AcousticModel, alignments: Alignments
     """The directions of the spliced frames that best tell the model's speech pdfs apart."""
     width = model.front_end.projection.shape[1]
 
-    def run(shard: Shard) -> tuple[FloatArray, FloatArray]:
+    def run(shard: Shard, _: FloatArray) -> tuple[FloatArray, FloatArray]:
         pdfs = alignments[shard.rows].speech_pdfs(model.hmms, shard.cepstra.lengths)
         spliced = model.front_end.spliced(shard.cepstra)
         spliced[pdfs == UNALIGNED] = 0
         return accumulate_by(spliced, pdfs, model.hmms.num_pdfs)[:, : 1 + width], spliced.T @ spliced
 
-    sums, scatter = data.sum(run)
+    sums, scatter = data.sum(run, model.front_end)
     seen = sums[sums[:, 0] > 0]
     count, total = seen[:, 0].sum(), seen[:, 1:].sum(axis=0)
     explained = (seen[:, 1:] / seen[:, :1]).T @ seen[:, 1:]
@@ -41,8 +41,8 @@ def rotate(data: TrainingSet, model: AcousticModel, alignments: Alignments) -> A
     gmms, stride = model.gmms, data.frames // MLLT_FRAMES + 1
     means, precisions = gmms.means.astype(np.float32), (1 / gmms.variances).astype(np.float32)
 
-    def run(shard: Shard) -> tuple[FloatArray, FloatArray]:
-        features = np.ascontiguousarray(shard.features(model.front_end)[::stride])
+    def run(shard: Shard, features: FloatArray) -> tuple[FloatArray, FloatArray]:
+        features = np.ascontiguousarray(features[::stride])
         pdfs = alignments[shard.rows].speech_pdfs(model.hmms, shard.cepstra.lengths)[::stride].copy()
         frames, components, weights, _ = component_posteriors(gmms.mixtures, features, pdfs)
         heavy = weights > 0.05
@@ -51,7 +51,7 @@ def rotate(data: TrainingSet, model: AcousticModel, alignments: Alignments) -> A
             features[frames] - means[components], weights * precisions[components], data.executor.device
         )
 
-    count, scatter = data.sum(run)
+    count, scatter = data.sum(run, model.front_end)
     size = len(scatter)
     if count[0] < 10 * size:
         return model

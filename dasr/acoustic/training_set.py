@@ -1,28 +1,33 @@
-"""Transcribed speech in shards, and the passes over it that training is made of.
+"""Transcribed speech in blocks of shards, and the passes over it that training is made of.
 
 Shards depend on the data alone, and are summed in order, so no result depends on the number of jobs.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from dasr.acoustic.estimation import accumulate, accumulate_by
+from dasr.acoustic.estimation import accumulate_by
 from dasr.acoustic.model import AcousticModel, SpeakerTransforms
-from dasr.core.arrays import FloatArray, IntArray, runs
+from dasr.acoustic.visits import Visits
+from dasr.core.arrays import FloatArray, IntArray, offsets_of, runs
 from dasr.core.executor import Executor
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import FrontEnd
 from dasr.lang.lexicon import Lexicon
-from dasr.search.aligner import component_posteriors
+from dasr.search.aligner import align
 from dasr.search.alignment import Alignments
 from dasr.search.hmm import STATES, Hmms
+from dasr.search.transcript_graph import TranscriptGraphs, compile_transcripts
 
-SHARDS = 32  # if that keeps each between the two sizes below
-SHARD_FRAMES = 16_000, 64_000
-CACHED_FRAMES = 4_000_000  # their features stay in memory (640 MB); later shards are projected at each pass
+SHARDS = 64  # if that keeps each between the two sizes below
+SHARD_FRAMES = 8_000, 32_000
+BLOCK_FRAMES = 2_000_000  # whose features are held at a time (320 MB)
+CACHED_BLOCKS = 2  # these keep their features and graphs; later ones make them again at each pass
 
 Result = TypeVar("Result")
 
@@ -30,50 +35,81 @@ Result = TypeVar("Result")
 @dataclass(eq=False)
 class Shard:
     rows: slice  # its utterances, in the whole set
+    frames: slice  # its frames, in its block
     cepstra: Cepstra
-    transcripts: Sequence[IntArray]
-    may_cache: bool
-    cached: tuple[FrontEnd, SpeakerTransforms | None, FloatArray] | None = None
+    graphs: Callable[[], TranscriptGraphs]
 
-    def features(self, front_end: FrontEnd, transforms: SpeakerTransforms | None = None) -> FloatArray:
-        if self.cached and self.cached[0] is front_end and self.cached[1] is transforms:
-            return self.cached[2]
-        features = front_end.apply(self.cepstra, transforms.matrices if transforms else None)
-        if self.may_cache:
-            self.cached = front_end, transforms, features
-        return features
+
+@dataclass(eq=False)
+class Block:
+    rows: slice
+    shards: list[Shard]
+    may_cache: bool
+    features: tuple[FrontEnd, SpeakerTransforms | None, FloatArray] | None = None
+    visits: tuple[Alignments, IntArray, Visits] | None = None  # for these alignments, and this tree's nodes
 
 
 class TrainingSet:
     def __init__(self, cepstra: Cepstra, transcripts: Sequence[IntArray], lexicon: Lexicon, executor: Executor) -> None:
         self.cepstra, self.transcripts, self.lexicon, self.executor = cepstra, transcripts, lexicon, executor
         self.frames = int(cepstra.lengths.sum())
-        self.shards = [
-            Shard(rows, cepstra[rows], transcripts[rows], cepstra.offsets[rows.stop] <= CACHED_FRAMES)
-            for rows in runs(cepstra.lengths, int(np.clip(self.frames // SHARDS, *SHARD_FRAMES)))
+        self._blocks = [
+            self._block(rows, number < CACHED_BLOCKS) for number, rows in enumerate(runs(cepstra.lengths, BLOCK_FRAMES))
         ]
+
+    def _block(self, rows: slice, may_cache: bool) -> Block:
+        shards, offsets = [], offsets_of(self.cepstra.lengths[rows])
+        for run in runs(self.cepstra.lengths[rows], int(np.clip(self.frames // SHARDS, *SHARD_FRAMES))):
+            own, frames = slice(rows.start + run.start, rows.start + run.stop), slice(*offsets[[run.start, run.stop]])
+            graphs = partial(compile_transcripts, self.transcripts[own], self.lexicon)
+            shards.append(Shard(own, frames, self.cepstra[own], cache(graphs) if may_cache else graphs))
+        return Block(rows, shards, may_cache)
 
     def subset(self, chosen: IntArray) -> "TrainingSet":
         return TrainingSet(self.cepstra[chosen], [self.transcripts[i] for i in chosen], self.lexicon, self.executor)
 
-    def map(self, function: Callable[[Shard], Result], label: str = "") -> Iterator[Result]:
-        return self.executor.map(function, self.shards, label)
+    def _features(self, block: Block, front_end: FrontEnd, transforms: SpeakerTransforms | None) -> FloatArray:
+        if block.features and block.features[0] is front_end and block.features[1] is transforms:
+            return block.features[2]
+        block.features = None
+        features = np.empty((block.shards[-1].frames.stop, len(front_end.projection)), np.float32)
+        matrices = transforms.matrices if transforms else None
+        list(self.executor.map(lambda s: front_end.apply(s.cepstra, matrices, features[s.frames]), block.shards))
+        if block.may_cache:
+            block.features = front_end, transforms, features
+        return features
 
-    def sum(self, function: Callable[[Shard], tuple[FloatArray, ...]]) -> list[FloatArray]:
-        parts = self.map(function)
+    def map(
+        self,
+        function: Callable[[Shard, FloatArray], Result],
+        front_end: FrontEnd,
+        transforms: SpeakerTransforms | None = None,
+    ) -> Iterator[Result]:
+        """Calls `function` with each shard and its features."""
+
+        def of_block(block: Block) -> Iterator[Result]:
+            features = self._features(block, front_end, transforms)
+            return self.executor.map(lambda shard: function(shard, features[shard.frames]), block.shards)
+
+        return chain.from_iterable(map(of_block, self._blocks))
+
+    def sum(
+        self, function: Callable[[Shard, FloatArray], tuple[FloatArray, ...]], front_end: FrontEnd
+    ) -> list[FloatArray]:
+        parts = self.map(function, front_end)
         totals: list[FloatArray] = [array.astype(np.float64) for array in next(parts)]
         for part in parts:
             for total, array in zip(totals, part, strict=True):
                 total += array
         return totals
 
-    def align(self, model: AcousticModel, transforms: SpeakerTransforms | None = None, label: str = "") -> Alignments:
-        def run(shard: Shard) -> Alignments:
-            features = shard.features(model.front_end, transforms)
-            return model.align(features, shard.cepstra.offsets, shard.transcripts, self.lexicon)
+    def align(self, model: AcousticModel, transforms: SpeakerTransforms | None = None) -> Alignments:
+        mixtures = model.gmms.mixtures
 
-        _ = model.gmms.mixtures  # made once, not by every thread
-        return Alignments.join(list(self.map(run, label)))
+        def run(shard: Shard, features: FloatArray) -> Alignments:
+            return align(shard.graphs(), model.hmms, mixtures, features, shard.cepstra.offsets)
+
+        return Alignments.join(list(self.map(run, model.front_end, transforms)))
 
     def component_moments(
         self,
@@ -86,18 +122,22 @@ class TrainingSet:
 
         With `unadapted`, adapted features share the frames among components, but the moments are of unadapted ones.
         """
-        mixtures = model.gmms.mixtures
+        mixtures, hmms = model.gmms.mixtures, model.hmms
 
-        def run(shard: Shard) -> tuple[FloatArray, FloatArray]:
-            features = shard.features(model.front_end, transforms)
-            pdfs = alignments[shard.rows].frame_pdfs(model.hmms, shard.cepstra.lengths)
-            posteriors = component_posteriors(mixtures, features, pdfs)
-            if unadapted:
-                features = model.front_end.apply(shard.cepstra)
-            return accumulate(features, posteriors, len(mixtures.planes)), np.array([posteriors.log_likelihood])
+        def of_block(block: Block) -> Iterator[tuple[slice, FloatArray, float]]:
+            if not (block.visits and block.visits[0] is alignments and block.visits[1] is hmms.children):
+                visits = Visits.of(alignments[block.rows], hmms, self.cepstra.lengths[block.rows])
+                block.visits = alignments, hmms.children, visits
+            scored = self._features(block, model.front_end, transforms)
+            summed = self._features(block, model.front_end, None) if unadapted else scored
+            tasks = block.visits[2].tasks(mixtures, SHARD_FRAMES[0])
+            return self.executor.map(lambda task: task.moments(mixtures, scored, summed), tasks)
 
-        moments, log_likelihood = self.sum(run)
-        return moments, float(log_likelihood[0])
+        moments, log_likelihood = np.zeros((len(mixtures.planes), 1 + 2 * model.gmms.means.shape[1])), 0.0
+        for rows, part, score in chain.from_iterable(map(of_block, self._blocks)):
+            moments[rows] += part
+            log_likelihood += score
+        return moments, log_likelihood
 
     def context_moments(
         self, front_end: FrontEnd, alignments: Alignments, phones: int, transforms: SpeakerTransforms | None = None
@@ -106,16 +146,14 @@ class TrainingSet:
         shape = (max(phones, 4),) * 4
         keys = np.unique(np.ravel_multi_index(alignments.contexts.T, shape))
 
-        def run(shard: Shard) -> tuple[IntArray, FloatArray]:
+        def run(shard: Shard, features: FloatArray) -> tuple[IntArray, FloatArray]:
             own = alignments[shard.rows]
             seen, rows = np.unique(np.ravel_multi_index(own.contexts.T, shape), return_inverse=True)
             groups = own.by_frame(rows[:, None] * STATES + np.arange(STATES), shard.cepstra.lengths)
-            return np.searchsorted(keys, seen), accumulate_by(
-                shard.features(front_end, transforms), groups, len(seen) * STATES
-            )
+            return np.searchsorted(keys, seen), accumulate_by(features, groups, len(seen) * STATES)
 
         moments = np.zeros((len(keys), STATES, 1 + 2 * len(front_end.projection)))
-        for rows, part in self.map(run):
+        for rows, part in self.map(run, front_end, transforms):
             moments[rows] += part.reshape(-1, *moments.shape[1:])
         return np.column_stack(np.unravel_index(keys, shape)), moments
 

@@ -23,6 +23,10 @@ class Device:
     def get(self, array: Array) -> FloatArray:
         return array
 
+    def host_array(self, shape: tuple[int, ...]) -> FloatArray:
+        """Empty float32 memory of the kind that this device writes to fastest."""
+        return np.empty(shape, np.float32)
+
     def windows(self, signal: Array, length: int, shift: int) -> Array:
         return sliding_window_view(signal, length)[::shift]
 
@@ -46,6 +50,9 @@ class TorchDevice(Device):
 
     def get(self, array: Array) -> FloatArray:
         return array.cpu().numpy()
+
+    def host_array(self, shape: tuple[int, ...]) -> FloatArray:
+        return self.xp.empty(shape, dtype=self.xp.float32, pin_memory=self.name == "cuda").numpy()
 
     def windows(self, signal: Array, length: int, shift: int) -> Array:
         return signal.unfold(0, length, shift)

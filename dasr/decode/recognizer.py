@@ -3,23 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_fmllr
+from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_speakers
 from dasr.acoustic.model import AcousticModel, SpeakerTransforms
-from dasr.core.arrays import BoolArray, FloatArray, IntArray, runs
+from dasr.core.arrays import BoolArray, IntArray, offsets_of, runs
 from dasr.core.device import CPU, Device
 from dasr.core.executor import Executor
 from dasr.core.options import Options
 from dasr.decode.k2_search import K2Search
 from dasr.features.cepstra import Cepstra
-from dasr.features.front_end import apply_affine
 from dasr.lang.lexicon import Lexicon
 from dasr.lattice.determinize import determinize
 from dasr.lattice.lattice import Lattice, Weights
+from dasr.lattice.minimize import minimize
 from dasr.lattice.paths import best_path
 from dasr.lattice.prune import prune
 from dasr.lattice.word_align import align_tokens
@@ -61,7 +62,7 @@ class Recognizer:
     def decode(
         self, cepstra: Cepstra, transforms: SpeakerTransforms | None, device: Device = CPU, k2: K2Search | None = None
     ) -> list[dict[Unit, Lattice]]:
-        """Determinised lattices with an arc for each token. What `k2` leaves empty goes to our own search."""
+        """Minimal lattices with an arc for each token. What `k2` leaves empty goes to our own search."""
         results: list[dict[Unit, Lattice]] = [{} for _ in range(len(cepstra))]
         for batch in runs(cepstra.lengths, K2_FRAMES if k2 else 1):
             views = (self.acoustic.view(cepstra[i : i + 1], transforms) for i in range(batch.start, batch.stop))
@@ -79,7 +80,7 @@ class Recognizer:
         if lattice.num_arcs > MOST_FRAME_ARCS * (frames + 1):
             lattice = prune(lattice, weights, beam, MOST_FRAME_ARCS * (frames + 1))
         lattice = align_tokens(determinize(lattice, weights, beam, most_arcs), *self._roles)
-        return prune(lattice, weights, beam, most_arcs).rounded()
+        return minimize(prune(lattice, weights, beam, most_arcs).rounded())
 
     def transcribe(self, cepstra: Cepstra, transforms: SpeakerTransforms | None, executor: Executor) -> list[IntArray]:
         """The best words of a narrow search, with no lattice."""
@@ -107,38 +108,17 @@ class Recognizer:
         """
         if self.acoustic.unadapted_gmms is None:
             return None
-        size = self.acoustic.gmms.means.shape[1]
         samples = adaptation_utterances(cepstra, self.fmllr)
         samples = [own if cepstra.lengths[own].sum() >= self.fmllr.least_frames else own[:0] for own in samples]
-        chosen = np.concatenate(samples)
-        transforms = SpeakerTransforms.of([None] * len(samples), size)
-        for _ in range(self.options.first_pass.passes):
-            words = (
-                [known[index] for index in chosen] if known else self.transcribe(cepstra[chosen], transforms, executor)
-            )
-            by_utterance = dict(zip(chosen.tolist(), words, strict=True))
-            tasks = [
-                (cepstra[own], [by_utterance[i] for i in own], transforms.of_speaker(s))
-                for s, own in enumerate(samples)
-            ]
-            transforms = SpeakerTransforms.of(
-                list(executor.map(lambda task: self._transform(*task, executor.device), tasks)), size
-            )
+        chosen, rows = np.concatenate(samples), offsets_of(list(map(len, samples)))
+        transforms = SpeakerTransforms.of([None] * len(samples), self.acoustic.gmms.means.shape[1])
+        some, own = cepstra[chosen], [np.arange(*pair) for pair in pairwise(rows)]
+        for number in range(self.options.first_pass.passes if len(chosen) else 0):
+            words = [known[index] for index in chosen] if known else self.transcribe(some, transforms, executor)
+            for _ in range(1 if number else 2):  # a first estimate is worth aligning again with
+                alignments = self.align(some, words, transforms, executor)
+                transforms = estimate_speakers(self.acoustic, some, own, alignments, transforms, self.fmllr, executor)
         return transforms
-
-    def _transform(
-        self, cepstra: Cepstra, words: Sequence[IntArray], transform: FloatArray | None, device: Device
-    ) -> FloatArray | None:
-        if not len(cepstra):
-            return None
-        model, features = self.acoustic, self.acoustic.front_end.apply(cepstra)
-        for _ in range(2 if transform is None else 1):  # a first estimate is worth aligning again with
-            if transform is None:
-                alignments = model.speaker_independent.align(features, cepstra.offsets, words, self.lexicon)
-            else:
-                alignments = model.align(apply_affine(transform, features), cepstra.offsets, words, self.lexicon)
-            transform = estimate_fmllr(model, features, cepstra.lengths, alignments, transform, self.fmllr, device)
-        return transform
 
     def align(
         self, cepstra: Cepstra, words: Sequence[IntArray], transforms: SpeakerTransforms | None, executor: Executor

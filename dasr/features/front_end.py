@@ -30,9 +30,11 @@ class FrontEnd(Stored):
         counts = np.maximum(totals[:, :1] + self.prior_frames, 1)
         return splice(cepstra, (totals[:, 1:] + self.prior_frames * self.prior_mean) / counts)
 
-    def apply(self, cepstra: Cepstra, transforms: FloatArray | None = None) -> FloatArray:
+    def apply(
+        self, cepstra: Cepstra, transforms: FloatArray | None = None, out: FloatArray | None = None
+    ) -> FloatArray:
         """All the utterances' features, joined. `transforms` holds each speaker's affine map, as [A b]."""
-        features = np.empty((cepstra.offsets[-1], len(self.projection)), np.float32)
+        features = np.empty((cepstra.offsets[-1], len(self.projection)), np.float32) if out is None else out
         projection = np.ascontiguousarray(self.projection.T, np.float32)
         for run in runs(cepstra.lengths, CHUNK):
             rows = slice(cepstra.offsets[run.start], cepstra.offsets[run.stop])

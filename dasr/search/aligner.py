@@ -65,7 +65,7 @@ def component_posteriors(mixtures: Mixtures, features: FloatArray, pdfs: IntArra
 
 
 @vector_kernel
-def _expand(features: FloatArray, frame: int, expanded: FloatArray) -> None:
+def expand_frame(features: FloatArray, frame: int, expanded: FloatArray) -> None:
     half = len(expanded) // 2
     for d in range(features.shape[1]):
         expanded[d] = features[frame, d]
@@ -75,7 +75,9 @@ def _expand(features: FloatArray, frame: int, expanded: FloatArray) -> None:
 
 
 @vector_kernel
-def _score(planes: FloatArray, constants: FloatArray, first: int, count: int, x: FloatArray, shares: FloatArray):  # type: ignore[no-untyped-def]
+def score_components(
+    planes: FloatArray, constants: FloatArray, first: int, count: int, x: FloatArray, shares: FloatArray
+):  # type: ignore[no-untyped-def]
     """The best component's log-likelihood, and the sum of `shares`: each one's likelihood relative to it."""
     best = DEAD
     for k in range(count):
@@ -114,8 +116,8 @@ def _posteriors(
         if pdfs[frame] == UNALIGNED:
             continue
         first, size = offsets[pdfs[frame]], offsets[pdfs[frame] + 1] - offsets[pdfs[frame]]
-        _expand(features, frame, x)
-        best, total = _score(planes, constants, first, size, x, shares)
+        expand_frame(features, frame, x)
+        best, total = score_components(planes, constants, first, size, x, shares)
         log_likelihood += best + np.log(total)
         for k in range(size):
             frames[count], components[count], weights[count] = frame, first + k, shares[k] / total
@@ -164,7 +166,7 @@ def _viterbi(
             # Scores are kept relative to the previous frame's best, so that float32 is enough.
             best, total = np.float32(0), 0.0
             for frame in range(offsets[utterance], offsets[utterance + 1]):
-                _expand(features, frame, x)
+                expand_frame(features, frame, x)
                 shift, best = best, DEAD
                 floor = shift - beam
                 total += float(shift)
@@ -190,7 +192,7 @@ def _viterbi(
                             record_before.append(before)
                         if scored_at[pdf] != frame:
                             size = components[pdf + 1] - components[pdf]
-                            peak, mass = _score(planes, constants, components[pdf], size, x, shares)
+                            peak, mass = score_components(planes, constants, components[pdf], size, x, shares)
                             scored_at[pdf], acoustic[pdf] = frame, ACOUSTIC_SCALE * (peak + np.log(mass))
                         value += acoustic[pdf] - shift
                         score[at], best = value, max(best, value)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from dasr.lattice.bundle import Bundle
 from dasr.lattice.determinize import determinize
 from dasr.lattice.lattice import Lattice, Weights
+from dasr.lattice.minimize import minimize
 from dasr.lattice.oracle import oracle
 from dasr.lattice.paths import best_path, distinct_paths, token_posteriors
 from dasr.lattice.prune import prune, prune_bundle
@@ -29,6 +30,26 @@ def test_determinisation_keeps_the_best_path_of_each_sequence_in_the_beam_once(r
     for tokens, score in best_by_tokens(before).items():
         if score > before[0][1] - beam + 0.01:
             assert found[tokens] == pytest.approx(score, abs=0.01)
+
+
+@settings(max_examples=200)
+@given(generators, st.booleans())
+def test_minimising_keeps_every_path_and_leaves_no_two_states_with_one_future(rng, tied):
+    lattice = determinize(random_lattice(rng, labels=2, tied=tied), WEIGHTS)
+    small = minimize(lattice)
+    assert sorted(readings(small, WEIGHTS)) == sorted(readings(lattice, WEIGHTS))
+    assert (small.source < small.target).all()
+
+    def future(state):
+        arcs = np.flatnonzero(small.source == state)
+        return tuple(
+            sorted(
+                (small.target[a], small.label[a], small.acoustic[a], small.graph[a], *small.ids_of(a[None]))
+                for a in arcs
+            )
+        )
+
+    assert len({future(state) for state in range(small.num_states)}) == small.num_states
 
 
 @given(generators, st.booleans())
