@@ -24,19 +24,24 @@ LATTICE_BEAMS = (2, 3, 4, 5, 6, 7)
 @click.argument("plot", type=FOLDER)
 @click.option("--model", default="tri2", type=click.Choice(["mono", "tri1", "tri2"]))
 @click.option("--beams", default="9,11,13")
+@click.option("--wider", default=16.0, help="One more beam, for dasr alone.")
 @click.option("--nj", default=2)
-def main(corpus: Path, work: Path, plot: Path, model: str, beams: str, nj: int) -> None:
+def main(corpus: Path, work: Path, plot: Path, model: str, beams: str, wider: float, nj: int) -> None:
     kaldi, ours = Kaldi(work / "0/kaldi", nj), work / "beams"
     shutil.copytree(work / "0/dasr", ours, dirs_exist_ok=True)
     settings = read_json(work / "0/settings.json") | {"decode.compare": "[]", "decode.model": model}
     speeds: list[dict[str, Any]] = []
-    for beam in sorted(map(float, beams.split(","))):
+    shared = sorted(map(float, beams.split(",")))
+    for beam in [*shared, wider]:
         results, _ = run_dasr(corpus, ours, settings | {"search.words.beam": beam}, "--nj", str(nj), "--stage", "8")
         figures = results["models"][model]
         time = seconds(results, f"08_decode.{model}") - figures["decode_seconds"]["dev"]
         speeds.append(
             {"System": "dasr", "Beam": beam, "Seconds": time, "Error": figures["scores"]["test"]["words"]["error"]}
         )
+        if beam not in shared:
+            break
+        shutil.copytree(ours / "export/test/words", ours / "same_beam", dirs_exist_ok=True)
         usage, decoded = kaldi.decode(model, beam)
         speeds.append({"System": "Kaldi", "Beam": beam, "Seconds": usage.seconds, "Error": kaldi.word_error(decoded)})
 
@@ -47,13 +52,14 @@ def main(corpus: Path, work: Path, plot: Path, model: str, beams: str, nj: int) 
     kaldi.run("align", f"{aligner} {archive(decoded)} 'ark:|gzip -1 >aligned/lat.1.gz'")
     words = kaldi.folder / "data/lang/words.txt"
     sources = {
-        "dasr": (exported, exported / "symbols.txt"),
+        "dasr": (ours / "same_beam", exported / "symbols.txt"),
+        f"dasr, beam {wider:g}": (exported, exported / "symbols.txt"),
         "Kaldi": (aligned, words),
         "Kaldi, unaligned": (decoded, words),
     }
     depths: list[dict[str, Any]] = []
     for name, (folder, symbols) in sources.items():
-        for width in LATTICE_BEAMS[: None if name == "dasr" else -1]:
+        for width in LATTICE_BEAMS[: None if name.startswith("dasr") else -1]:
             depth, error = kaldi.oracle(
                 archive(folder, f"lattice-prune --acoustic-scale=0.0833 --beam={width}"), symbols
             )

@@ -22,8 +22,12 @@ def kernel(function: Function) -> Function:
 
 
 def vector_kernel(function: Function) -> Function:
-    """A `kernel` whose sums may be reordered, so that they vectorise. It must not meet infinities or NaNs."""
-    return cast(Function, numba.njit(fastmath=True, **_OPTIONS)(function))
+    """A `kernel` whose sums may be reordered, so that they vectorise. It must not meet infinities or NaNs.
+
+    It is inlined into the kernels that call it. Otherwise they would reach one copy of it when freshly compiled and
+    another when loaded from the cache, and the two can round differently.
+    """
+    return cast(Function, numba.njit(fastmath=True, forceinline=True, **_OPTIONS)(function))
 
 
 def offsets_of(lengths: ArrayLike) -> IntArray:
@@ -61,6 +65,14 @@ def runs(lengths: IntArray, size: int) -> list[slice]:
 
 def sum_rows(rows: FloatArray, groups: IntArray, count: int) -> FloatArray:
     """Row `g` of the result is the float64 sum of the rows in group `g`."""
-    width = rows.shape[1]
-    cells = (groups[:, None].astype(np.int64) * width + np.arange(width)).ravel()
-    return np.bincount(cells, rows.ravel(), count * width).reshape(count, width).astype(np.float64, copy=False)
+    sums = np.zeros((count, rows.shape[1]))
+    _sum_rows(np.ascontiguousarray(rows, np.float64), np.ascontiguousarray(groups, np.int64), sums)
+    return sums
+
+
+@kernel
+def _sum_rows(rows: FloatArray, groups: IntArray, sums: FloatArray) -> None:
+    for row in range(len(rows)):
+        total = sums[groups[row]]
+        for column in range(len(total)):
+            total[column] += rows[row, column]

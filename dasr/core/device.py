@@ -30,11 +30,11 @@ class Device:
     def windows(self, signal: Array, length: int, shift: int) -> Array:
         return sliding_window_view(signal, length)[::shift]
 
-    def spectrum(self, frames: Array, size: int) -> Array:
+    def spectrum(self, frames: Array) -> Array:
         """Each row's real FFT, with real and imaginary parts side by side."""
         from scipy.fft import rfft  # faster than NumPy's in float32, but slow to import
 
-        return rfft(frames, size).view(np.float32)
+        return rfft(frames).view(np.float32)
 
 
 class TorchDevice(Device):
@@ -57,8 +57,8 @@ class TorchDevice(Device):
     def windows(self, signal: Array, length: int, shift: int) -> Array:
         return signal.unfold(0, length, shift)
 
-    def spectrum(self, frames: Array, size: int) -> Array:
-        return self.xp.view_as_real(self.xp.fft.rfft(frames, size)).flatten(1)
+    def spectrum(self, frames: Array) -> Array:
+        return self.xp.view_as_real(self.xp.fft.rfft(frames)).flatten(1)
 
 
 CPU = Device()

@@ -15,7 +15,7 @@ PREEMPHASIS = 0.97
 LOWEST_FREQUENCY = 20.0
 LIFTER = 22
 LEAST_ENERGY = float(np.finfo(np.float32).eps)
-CHUNK = 256  # frames at a time, to stay in cache
+CHUNK = 512  # frames at a time: fewer would keep threads waiting for the GIL, and more would leave the cache
 
 
 class FeatureOptions(Options):
@@ -32,7 +32,8 @@ class Mfcc:
         self._shift = round(options.sample_rate * FRAME_SHIFT)
         self._length = int(options.sample_rate * FRAME_LENGTH)
         self._fft_size = 1 << (self._length - 1).bit_length()
-        self._window = device.put((np.hanning(self._length) ** 0.85).astype(np.float32))
+        window = np.pad(np.hanning(self._length) ** 0.85, (0, self._fft_size - self._length))
+        self._window = device.put(window.astype(np.float32))
         self._filters = device.put(_mel_filters(options, self._fft_size))
         self._cosines = device.put(_liftered_dct(options))
 
@@ -48,15 +49,20 @@ class Mfcc:
         cepstra = np.empty((count, self.options.cepstra), np.float32)
         if not count:
             return cepstra
-        signal = samples.astype(np.float32) * 32768 + np.resize(self._dither, len(samples))
+        signal = samples.astype(np.float32, copy=False) * 32768
+        for start in range(0, len(signal), len(self._dither)):
+            signal[start : start + len(self._dither)] += self._dither[: len(signal) - start]
         # The window is zero at a frame's first sample, so pre-emphasis can run over the whole signal.
-        emphasised = signal.copy()
-        emphasised[1:] -= PREEMPHASIS * signal[:-1]
-        plain, frames = (device.windows(device.put(x), self._length, self._shift) for x in (signal, emphasised))
+        emphasised = np.zeros(len(signal) + self._fft_size, np.float32)
+        emphasised[1 : len(signal)] = signal[1:] - PREEMPHASIS * signal[:-1]
+        plain = device.windows(device.put(signal), self._length, self._shift)
+        frames = device.windows(device.put(emphasised), self._fft_size, self._shift)[:count]
         for start in range(0, count, CHUNK * device.batch):
             chunk = slice(start, start + CHUNK * device.batch)
             offset = xp.einsum("ij->i", plain[chunk])[:, None] * ((1 - PREEMPHASIS) / self._length)
-            spectrum = device.spectrum((frames[chunk] - offset) * self._window, self._fft_size)
+            centred = frames[chunk] - offset
+            centred *= self._window
+            spectrum = device.spectrum(centred)
             energies = xp.square(spectrum, out=spectrum) @ self._filters
             cepstra[chunk] = device.get(xp.log(energies.clip(min=LEAST_ENERGY)) @ self._cosines)
         return cepstra

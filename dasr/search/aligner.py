@@ -77,7 +77,7 @@ def expand_frame(features: FloatArray, frame: int, expanded: FloatArray) -> None
 @vector_kernel
 def score_components(
     planes: FloatArray, constants: FloatArray, first: int, count: int, x: FloatArray, shares: FloatArray
-):  # type: ignore[no-untyped-def]
+) -> tuple[np.float32, np.float32]:
     """The best component's log-likelihood, and the sum of `shares`: each one's likelihood relative to it."""
     best = DEAD
     for k in range(count):
