@@ -71,6 +71,8 @@ def seconds(results: Mapping[str, Any], *steps: str) -> float:
     return round(sum(step["seconds"] for name, step in results["stages"].items() if name.startswith(steps)), 2)
 
 
-def markdown(rows: Sequence[Mapping[str, object]]) -> str:
-    cells = [[f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()] for row in rows]
+def markdown(rows: Sequence[Mapping[str, object]], decimals: int = 2) -> str:
+    cells = [
+        [f"{value:.{decimals}f}" if isinstance(value, float) else str(value) for value in row.values()] for row in rows
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in [list(rows[0]), ["---"] * len(rows[0]), *cells]) + "\n"

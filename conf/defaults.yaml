@@ -4,12 +4,20 @@ corpus:
   reader: custom               # a file in the recipe's folder or in local/, without .py
   dir: null                    # the corpus's folder, as --corpus-dir gives it; null downloads it
   url: null                    # a mirror to download from
-  parts: null                  # librispeech's parts, or custom's data directories; null takes those that are there
+  parts: null                  # librispeech's parts, custom's data directories, or [cnet] for dstc2's confusion networks
   synthetic: false             # true if the speech is synthesised: results then say so
+  acoustic_scale: null         # of another recogniser's lattices, if they do not state theirs
   allow_commands: false        # run the shell commands in wav.scp
   respell: {}                  # words to replace in transcripts, such as {OH: O}; they also leave the vocabulary
   held_out: 0.1                # share of the training speech for a missing dev or test set; two hours at most
   seed: 0                      # chooses the speakers for them
+
+speak:                         # speaks a corpus that has no audio, with espeak-ng
+  enabled: false
+  train_utterances: null       # at most, in whole dialogues; null speaks them all
+  held_out_utterances: null    # the same, for each other set
+  snr: [15, 30]                # the range of each utterance's signal-to-noise ratio, in dB
+  conditions: []               # more copies of the test set, as KIND_SNR: noise_5, steps_10, babble_0 or both_10
 
 features:
   sample_rate: 16000           # all audio is resampled to this; use 8000 for telephone speech
@@ -123,7 +131,22 @@ export:
   nbest: 10                    # hypotheses in nbest.jsonl, and from dasr recognize
 
 acts:
+  members: [drda, phone_svm, ngram_svm, network]  # the detectors that the final act combines; also encoder and those below
+  compare: []                  # more to train and score: lsa, drda_published, naive_bayes, cooccurrence, word_svm, maxent,
+                               # keyword_lsa, word_hmm
+  threshold: 0                 # the final act is "not sure" below this probability
+  left_out: []                 # acts that are neither learned nor scored; their turns are still history
+  folds: 0                     # also cross-validate over all labelled turns, in this many folds
+  fold_by: dialogue            # or speaker
+  discovery:                   # acts from spectral clustering
+    when: unlabelled           # or never; or always, which scores the clusters against a corpus's own acts
+    clusters: null             # null chooses on dev where there are acts, and else by the eigengap
+    least_clusters: 8
+    most_clusters: 60
+    names: {}                  # such as {cluster_03: greet}; clusters with one name become one act
   drda:                        # derivation rules of word hypotheses
+    features: rules            # or keywords, classes, partial_sentences, unweighted_rules
+    reestimation: 10           # variance of the prior that holds the matrix near the published one; 0 keeps that one
     keywords: null             # words that no partial sentence drops; null learns them from the training turns
     keyword_threshold: 0.3     # a learned keyword's least 1 - normalised entropy over acts; 0 takes every word
     filler_z: -2.0             # a word whose confidence has a lower z-score becomes Filler
@@ -134,6 +157,10 @@ acts:
     use_context: true          # the history also holds the known preceding act, such as the system's
     train_hypotheses: 5        # best hypotheses of a training turn, beside its transcript
     test_hypotheses: 10        # best hypotheses of a turn to classify
+  lsa:                         # latent semantic analysis of word hypotheses; keywords and fillers are as in drda
+    features: class_ngrams     # or keywords, rules, ngrams
+    sub_acts: 8                # the most for an act
+    rank: 100
   phone_svm:                   # string-kernel SVM on phone hypotheses
     max_length: 4              # phones in the longest subsequence
     decay: 0.7                 # weight of each skipped phone
@@ -146,3 +173,25 @@ acts:
     train_hypotheses: 5        # best hypotheses of a training turn, beside its transcript
     test_hypotheses: 10        # best hypotheses of a turn to classify
     max_strings: 6000          # cap on training strings; the Gram matrices take 12 bytes times its square
+    form: auto                 # exact; landmarks; or auto, which is exact if each turn's best hypothesis fits that cap
+    landmarks: 1500            # strings that span the landmark form
+    landmark_cost: 0.3         # its C
+    lattices: false            # classify by the kernel's expectation over the whole phone lattice
+  ngram_svm:                   # linear SVM on expected n-gram counts and context
+    hypotheses: 10
+    timing: false              # read the turns' durations and the pauses between them
+    cost: 0.03
+  network:                     # neural networks on the same features; they also give the slots
+    hypotheses: 10
+    timing: false
+    window: 3                  # earlier turns that are read
+    size: 96                   # of a turn's vector
+    epochs: 8
+    networks: 2                # trained apart, and averaged
+  encoder:                     # a pretrained text encoder, fine-tuned; name it in members to use it
+    model: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face name or a folder
+    hypotheses: 4
+    window: 3
+    most_tokens: 96
+    epochs: 4
+    learning_rate: 0.0001

@@ -13,14 +13,16 @@ if TYPE_CHECKING:
     from dasr.exchange.archive import open_lattices
     from dasr.lang.scoring import score
     from dasr.pipeline.align import align
+    from dasr.pipeline.classify import Classifier
     from dasr.pipeline.decode_audio import decode_audio
     from dasr.pipeline.model import Model
     from dasr.pipeline.runner import run
 
-__version__ = "0.1.0"
-__all__ = ["Model", "UserError", "align", "decode_audio", "open_lattices", "run", "score"]
+__version__ = "0.2.0"
+__all__ = ["Classifier", "Model", "UserError", "align", "decode_audio", "open_lattices", "run", "score"]
 
 _HOMES = {
+    "Classifier": "pipeline.classify",
     "Model": "pipeline.model",
     "UserError": "core.errors",
     "align": "pipeline.align",

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from dasr.cli import run_step
 from dasr.core.files import read_json, write_json
-from dasr.corpus.options import CorpusOptions
+from dasr.corpus.options import CorpusOptions, SpeakOptions
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
 
-@stage(1, reads=["data/download.json"], writes=["data/manifests"], options=["corpus"])
-def prepare_manifests(work: WorkDir, options: CorpusOptions) -> Figures:
-    from dasr.corpus.sets import save_sets  # lhotse takes seconds to import, and no other step needs it
+@stage(1, reads=["data/download.json"], writes=["data/manifests", "data/speech"], options=["corpus", "speak"])
+def prepare_manifests(work: WorkDir, options: CorpusOptions, speak: SpeakOptions) -> Figures:
+    from dasr.pipeline.preparation import prepare_corpus  # lhotse takes seconds to import, and no other step needs it
 
     folder = options.dir or Path(read_json(work.input("data/download.json"))["dir"])
     corpus = work.reader(options.reader).prepare(folder, options)
@@ -19,10 +19,9 @@ def prepare_manifests(work: WorkDir, options: CorpusOptions) -> Figures:
     work.watch(
         s.source for recordings, _ in corpus.sets.values() for r in recordings for s in r.sources if s.type == "file"
     )
-    sets = save_sets(corpus.sets, options, work.output("data/manifests"))
-    extras = {name: str(path) if (path := getattr(corpus, name)) else None for name in ("lexicon", "lm", "classes")}
-    write_json(work.output("data/manifests/corpus.json"), {"sets": sets, **extras})
-    return {"sets": sets}
+    description = prepare_corpus(work, corpus, options, speak)
+    write_json(work.output("data/manifests/corpus.json"), description)
+    return {"sets": description["sets"]}
 
 
 if __name__ == "__main__":

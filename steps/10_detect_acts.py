@@ -2,18 +2,14 @@
 
 import logging
 from dataclasses import asdict
-from typing import get_args
+from pathlib import Path
 
 from dasr.acts.options import ActOptions
 from dasr.cli import run_step
-from dasr.core.files import write_json_lines
-from dasr.decode.recognizer import Unit
-from dasr.decode.references import spoken_phones
+from dasr.core.files import write_json, write_json_lines
+from dasr.lang.dictionary import write_dictionary
 from dasr.pipeline.step import Figures, NotNeeded, stage
-from dasr.pipeline.training import Transcripts
-from dasr.pipeline.turns import accuracies, labelled, read_classes, recognised_turns
-from dasr.pipeline.work import WorkDir
-from dasr.search.alignment import Alignments
+from dasr.pipeline.work import WorkDir, has_audio
 
 log = logging.getLogger("dasr.steps")
 
@@ -28,42 +24,48 @@ log = logging.getLogger("dasr.steps")
         *(f"exp/{{model}}/{part}" for part in ("model", "decode", "crossfit", "scores")),
     ],
     writes=["export", "model/acts"],
-    options=["acts"],
+    options=["acts", "lexicon.path", "corpus.acoustic_scale"],
 )
-def detect_acts(work: WorkDir, options: ActOptions) -> Figures:
-    folds = sorted(work.input("exp/{model}/crossfit").glob("fold*"))
-    if not folds:
-        raise NotNeeded(
-            "the corpus has no acts" if not work.corpus["sets"]["train"]["acts"] else "phones were not decoded"
-        )
-    from dasr.acts.model import ActModel  # scikit-learn takes a second to import
+def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoustic_scale: float | None) -> Figures:
+    has_acts = work.corpus["sets"]["train"]["acts"] > 0
+    if not has_acts and options.discovery.when == "never":
+        raise NotNeeded("the corpus has no acts")
+    if has_audio(work.root) and not work.input("exp/{model}/decode/dev/phones").exists():
+        raise NotNeeded("phones were not decoded")
+    from dasr.pipeline import act_study as study  # scikit-learn takes a second to import
+    from dasr.pipeline.turns import corpus_turns
 
-    lexicon, readouts = work.lexicon(), {unit: work.readout(unit) for unit in get_args(Unit)}
-    count = max(max(part.train_hypotheses, part.test_hypotheses) for part in (options.drda, options.phone_svm))
-    sentences = Transcripts.read(work).sentences()
-    phones = spoken_phones(Alignments.load(work.input("exp/{model}/model/alignments.npz")), sentences, lexicon)
-    transcripts = [
-        ([lexicon.words[word] for word in words], spoken) for words, spoken in zip(sentences, phones, strict=True)
-    ]
-    turns = {"train": recognised_turns(work.utterances("train"), folds, readouts, count, transcripts)}
-    for name in work.held_out_sets:
-        turns[name] = recognised_turns(
-            work.utterances(name), [work.input(f"exp/{{model}}/decode/{name}")], readouts, count
-        )
+    corpus = corpus_turns(work, options.hypotheses, lexicon, acoustic_scale)
+    figures: Figures = {"source": corpus.source, "discovered": not has_acts}
+    sets = {name: study.Labelled.of(own, options.left_out) for name, own in corpus.sets.items()}
+    if not has_acts:
+        sets, clusters = study.discover(corpus, options.discovery)
+        figures["discovery"] = {"clusters": len(clusters)}
+    elif options.discovery.when == "always":
+        figures["discovery"], clusters = study.match_clusters(sets, corpus.classes, options.discovery)
+    if "discovery" in figures:
+        write_json(work.output("export/clusters.json"), clusters)
 
-    classes = read_classes(path) if (path := work.corpus_file("classes")) else {}
-    model = ActModel.train(*labelled(turns.pop("train")), *labelled(turns["dev"]), classes, options, work.executor.jobs)
+    model = study.train(sets["train"], sets["dev"], corpus.classes, options, work.executor)
     model.save(work.output("model/acts"))
-    accuracy = {}
-    for name, pairs in turns.items():
-        decisions = model.predict([turn for turn, _ in pairs])
-        rows = ({"id": turn.id, **asdict(decision)} for (turn, _), decision in zip(pairs, decisions, strict=True))
-        write_json_lines(work.output(f"export/{name}/acts.jsonl"), rows)
-        if unseen := {act for _, act in pairs if act} - set(model.acts):
+    if corpus.dictionary:
+        write_dictionary(work.output("model/acts/dictionary.txt"), corpus.dictionary)
+    evaluation = {}
+    for name in work.held_out_sets:
+        turns, own = corpus.sets[name].turns, sets[name]
+        decisions = {turn.id: decision for turn, decision in zip(turns, model.predict(turns), strict=True)}
+        write_json_lines(
+            work.output(f"export/{name}/acts.jsonl"), ({"id": k, **asdict(d)} for k, d in decisions.items())
+        )
+        if unseen := set(own.acts) - set(model.acts):
             log.warning('"%s" has acts that training lacks, which count as errors: %s', name, ", ".join(sorted(unseen)))
-        if figures := accuracies(decisions, [act for _, act in pairs]):
-            accuracy[name] = figures
-    return {"acts": {"accuracy": accuracy, "tuned": model.tuned}}
+        if own.turns:
+            evaluation[name] = study.figures(own, [decisions[turn.id] for turn in own.turns])
+    if options.folds:
+        pooled = [sets[name] for name in ("train", "dev", "test")]
+        evaluation["folds"] = study.cross_validate(pooled, corpus.classes, options, work.executor)
+    accuracy = {name: {k: one["accuracy"] for k, one in own["detectors"].items()} for name, own in evaluation.items()}
+    return {"acts": figures | {"accuracy": accuracy, "evaluation": evaluation, "tuned": model.tuned}}
 
 
 if __name__ == "__main__":

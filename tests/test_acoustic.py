@@ -35,6 +35,10 @@ def random_gmms(rng, sizes, width=5, spread=1):
     )
 
 
+def monophones(phones):
+    return Hmms.monophones(np.ones((phones, 3), bool))
+
+
 def joint(gmms, features):
     return np.log(gmms.weights) + norm.logpdf(features[:, None], gmms.means, np.sqrt(gmms.variances)).sum(axis=2)
 
@@ -59,7 +63,7 @@ def test_scores_and_moments_follow_the_gaussian_density(rng):
 @settings(max_examples=20)
 @given(generators)
 def test_moments_in_pdf_order_are_those_in_frame_order(rng):
-    gmms, hmms, counts = random_gmms(rng, rng.integers(1, 9, 12)), Hmms.monophones(4), np.array([0, 9, 0, 30, 4])
+    gmms, hmms, counts = random_gmms(rng, rng.integers(1, 9, 12)), monophones(4), np.array([0, 9, 0, 30, 4])
     contexts, durations = rng.integers(0, 4, (43, 4)), rng.integers(1, 5, (43, 3))
     alignments = Alignments(counts, np.zeros(5), contexts, np.zeros(43, int), durations)
     lengths = np.array([7, durations[:9].sum(), 11, durations[9:39].sum(), durations[39:].sum()])
@@ -91,7 +95,9 @@ def test_growing_and_estimating_find_two_clusters_and_survive_an_unseen_pdf():
 def test_the_tree_splits_on_the_context_that_matters_and_no_other():
     contexts = np.array(list(itertools.product([0, 2, 3, 4], range(4), [0, 2, 3, 4], [0, 2, 3, 4])))
     means = (contexts[:, :1] + 5.0 * (contexts[:, [LEFT]] == 3))[:, None].repeat(3, axis=1)
-    hmms = build_tree(contexts, 100 * np.concatenate([np.ones_like(means), means, means**2 + 1], axis=2), 5, 999, 10)
+    hmms = build_tree(
+        contexts, 100 * np.concatenate([np.ones_like(means), means, means**2 + 1], axis=2), monophones(5), 999, 10
+    )
     first = hmms.pdfs(contexts)[:, 0]
     speech = contexts[:, 0] > 0
     assert len(set(first[~speech])) == 1
@@ -118,7 +124,7 @@ def test_fmllr_undoes_a_distortion_but_not_from_too_little_speech():
     gmms, phones = random_gmms(rng, [1] * 18, spread=3), np.tile(np.arange(2, 6), 100)
     contexts = np.column_stack([phones, np.full((400, 3), [ALONE, 0, 0])])
     alignments = Alignments(np.array([400]), np.zeros(1), contexts, np.zeros(400, int), np.full((400, 3), 5))
-    model, lengths = AcousticModel(None, Hmms.monophones(6), gmms), np.array([6000])
+    model, lengths = AcousticModel(None, monophones(6), gmms), np.array([6000])
     pdfs = alignments.frame_pdfs(model.hmms, lengths)
     clean = rng.normal(gmms.means[pdfs], np.sqrt(gmms.variances[pdfs])).astype(np.float32)
     heard = apply_affine(np.eye(5, 6) + 0.2 * rng.normal(size=(5, 6)), clean)

@@ -20,7 +20,7 @@ from dasr.search.aligner import ACOUSTIC_SCALE, align
 from dasr.search.beam_search import SearchOptions, search
 from dasr.search.compose import build_graph
 from dasr.search.graph import Arcs, Graph, without_epsilons
-from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, entry_ids, id_roles
+from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, Hmms, entry_ids, id_roles
 from dasr.search.transcript_graph import compile_transcripts
 
 WIDE = SearchOptions(
@@ -87,7 +87,10 @@ def random_system(rng):
     )
     contexts = np.array(list(itertools.product([0, 2, 3], range(4), [0, 2, 3], [0, 2, 3])))
     means = rng.normal(size=(len(contexts), 3, 2))
-    hmms = build_tree(contexts, 100 * np.concatenate([np.ones((len(means), 3, 1)), means, means**2 + 1], 2), 4, 60, 0)
+    roots = Hmms.monophones(np.ones((4, 3), bool))
+    hmms = build_tree(
+        contexts, 100 * np.concatenate([np.ones((len(means), 3, 1)), means, means**2 + 1], 2), roots, 60, 0
+    )
     return lexicon, replace(hmms, loop_probabilities=rng.uniform(0.2, 0.9, hmms.num_pdfs))
 
 

@@ -36,7 +36,8 @@ class Gmms(Stored):
     def mixtures(self) -> Mixtures:
         planes = np.zeros((len(self.means), 2, -(-self.means.shape[1] // 8) * 8), np.float32)
         constants = np.log(self.weights).astype(np.float32)
-        _fill_planes(*(np.ascontiguousarray(x, np.float64) for x in (self.means, self.variances)), planes, constants)
+        means, variances = (np.ascontiguousarray(x, np.float64) for x in (self.means, self.variances))
+        _fill_planes(means, variances, planes, constants)
         return Mixtures(self.offsets, planes.reshape(len(planes), -1), constants)
 
     @cached_property

@@ -17,7 +17,7 @@ from dasr.acoustic.tree import build_tree
 from dasr.core.arrays import FloatArray, IntArray, sum_rows
 from dasr.features.front_end import FrontEnd
 from dasr.search.alignment import Alignments, align_equally
-from dasr.search.hmm import Hmms
+from dasr.search.hmm import ABSENT, Hmms, topology
 
 
 class MonoOptions(TrainOptions):
@@ -121,11 +121,12 @@ def _seed(
     """A tree for these alignments, with one Gaussian at each leaf."""
     phones = len(data.lexicon.phones)
     contexts, moments = data.context_moments(front_end, alignments, phones, transforms)
-    hmms = Hmms.monophones(phones)
+    hmms = Hmms.monophones(topology(data.lexicon.phones))
     if isinstance(options, TriOptions):
         leaves = options.leaves or default_sizes(data.frames)[0]
-        hmms = build_tree(contexts, moments, phones, leaves, options.least_gain)
-    by_pdf = sum_rows(moments.reshape(-1, moments.shape[-1]), hmms.pdfs(contexts).ravel(), hmms.num_pdfs)
+        hmms = build_tree(contexts, moments, hmms, leaves, options.least_gain)
+    pdfs = hmms.pdfs(contexts)
+    by_pdf = sum_rows(moments[pdfs != ABSENT], pdfs[pdfs != ABSENT], hmms.num_pdfs)
     gmms, _ = estimate(by_pdf, np.arange(hmms.num_pdfs + 1), options.variance_smoothing)
     hmms = replace(hmms, loop_probabilities=loop_probabilities(hmms, alignments))
     return Training(AcousticModel(front_end, hmms, gmms), alignments, transforms)

@@ -21,7 +21,7 @@ from dasr.features.front_end import FrontEnd
 from dasr.lang.lexicon import Lexicon
 from dasr.search.aligner import align
 from dasr.search.alignment import Alignments
-from dasr.search.hmm import STATES, Hmms
+from dasr.search.hmm import ABSENT, Hmms
 from dasr.search.transcript_graph import TranscriptGraphs, compile_transcripts
 
 SHARDS = 64  # if that keeps each between the two sizes below
@@ -142,24 +142,23 @@ class TrainingSet:
     def context_moments(
         self, front_end: FrontEnd, alignments: Alignments, phones: int, transforms: SpeakerTransforms | None = None
     ) -> tuple[IntArray, FloatArray]:
-        """The contexts that occur, and the moments of each one's states: (contexts, STATES, row of moments)."""
-        shape = (max(phones, 4),) * 4
+        """The contexts that occur, and the moments of each one's states: (contexts, states, row of moments)."""
+        shape, width = (max(phones, 4),) * 4, alignments.durations.shape[1]
         keys = np.unique(np.ravel_multi_index(alignments.contexts.T, shape))
 
         def run(shard: Shard, features: FloatArray) -> tuple[IntArray, FloatArray]:
             own = alignments[shard.rows]
             seen, rows = np.unique(np.ravel_multi_index(own.contexts.T, shape), return_inverse=True)
-            groups = own.by_frame(rows[:, None] * STATES + np.arange(STATES), shard.cepstra.lengths)
-            return np.searchsorted(keys, seen), accumulate_by(features, groups, len(seen) * STATES)
+            groups = own.by_frame(rows[:, None] * width + np.arange(width), shard.cepstra.lengths)
+            return np.searchsorted(keys, seen), accumulate_by(features, groups, len(seen) * width)
 
-        moments = np.zeros((len(keys), STATES, 1 + 2 * len(front_end.projection)))
+        moments = np.zeros((len(keys), width, 1 + 2 * len(front_end.projection)))
         for rows, part in self.map(run, front_end, transforms):
             moments[rows] += part.reshape(-1, *moments.shape[1:])
         return np.column_stack(np.unravel_index(keys, shape)), moments
 
 
 def loop_probabilities(hmms: Hmms, alignments: Alignments) -> FloatArray:
-    pdfs = hmms.pdfs(alignments.contexts).ravel()
-    visits = np.bincount(pdfs, minlength=hmms.num_pdfs)
-    frames = np.bincount(pdfs, alignments.durations.ravel(), hmms.num_pdfs)
+    pdfs = hmms.pdfs(alignments.contexts).ravel() - ABSENT
+    visits, frames = (np.bincount(pdfs, w, hmms.num_pdfs + 1)[1:] for w in (None, alignments.durations.ravel()))
     return (frames - visits + 3) / (frames + 4)  # as if one more visit had lasted four frames

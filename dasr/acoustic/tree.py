@@ -10,7 +10,7 @@ import numpy as np
 from dasr.acoustic.estimation import mean_and_variance, variance_floor
 from dasr.core.arrays import BoolArray, FloatArray, IntArray, sum_rows
 from dasr.lang.lexicon import FIRST_SPEECH_PHONE
-from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, LEAF, LEFT, PHONE, POSITION, RIGHT, STATES, Hmms
+from dasr.search.hmm import ABSENT, ALONE, BEGINS, ENDS, INSIDE, LEAF, LEFT, PHONE, POSITION, RIGHT, Hmms
 
 LEAST_FRAMES = 50  # in a leaf
 POSITION_QUESTIONS = [[BEGINS], [INSIDE], [ENDS], [ALONE], [BEGINS, ALONE], [ENDS, ALONE]]
@@ -25,26 +25,25 @@ class _Split(NamedTuple):
     rows: IntArray
 
 
-def build_tree(contexts: IntArray, moments: FloatArray, phones: int, leaves: int, least_gain: float) -> Hmms:
-    """Grows the roots of `Hmms.monophones`, best split first, then ties leaves that are as close as the last split.
+def build_tree(contexts: IntArray, moments: FloatArray, roots: Hmms, leaves: int, least_gain: float) -> Hmms:
+    """Grows monophones, best split first, then ties leaves that are as close as the last split.
 
-    `moments` is (contexts, STATES, row of moments). A split must gain `least_gain` in log-likelihood.
+    `moments` is (contexts, states, row of moments). A split must gain `least_gain` in log-likelihood.
     """
-    roots = Hmms.monophones(phones)
-    width = roots.answers.shape[1]
-    by_phone = sum_rows(moments.reshape(len(moments), -1), contexts[:, PHONE], width).reshape(width, STATES, -1)
-    floor = variance_floor(by_phone.reshape(width * STATES, -1))
+    phones, states, width = roots.num_phones, roots.width, roots.answers.shape[1]
+    by_phone = sum_rows(moments.reshape(len(moments), -1), contexts[:, PHONE], width).reshape(width, states, -1)
+    floor = variance_floor(by_phone.reshape(width * states, -1))
     questions = _questions(by_phone, floor)
     asked = np.concatenate([np.full(len(sets), column) for column, sets in questions.items()])
     sets = np.concatenate(list(questions.values()))
     members = {column: sets.astype(np.float64) for column, sets in questions.items()}
 
-    columns, answers, children = list(roots.columns), list(roots.answers), list(roots.children)
+    columns, answers, children = list(roots.columns), list(roots.answers), list(range(phones * states))
     leaves_of: dict[int, dict[int, FloatArray]] = defaultdict(dict)  # by root: each leaf's moments
     splits: list[_Split] = []
 
     def consider(root: int, node: int, rows: IntArray) -> None:
-        own = moments[rows, root % STATES]
+        own = moments[rows, root % states]
         total = leaves_of[root][node] = own.sum(axis=0)
         if len(rows) < 2 or total[0] < 2 * LEAST_FRAMES:
             return
@@ -60,7 +59,7 @@ def build_tree(contexts: IntArray, moments: FloatArray, phones: int, leaves: int
 
     for phone in range(FIRST_SPEECH_PHONE, phones):  # silence and noise sound the same in any context
         rows: IntArray = np.flatnonzero(contexts[:, PHONE] == phone)
-        for root in range(phone * STATES, (phone + 1) * STATES):
+        for root in range(phone * states, (phone + 1) * states):
             consider(root, root, rows)
     smallest = np.inf
     for _ in range(leaves - roots.num_pdfs):
@@ -83,8 +82,11 @@ def build_tree(contexts: IntArray, moments: FloatArray, phones: int, leaves: int
             if loss >= smallest - 1e-3:
                 break
             targets[nodes[merged]] = nodes[merged][0]
+    absent = np.flatnonzero(roots.children == ABSENT)
+    targets[absent], is_leaf[absent] = ABSENT, False
     pdfs, targets[is_leaf] = np.unique(targets[is_leaf], return_inverse=True)
-    return Hmms(np.array(columns), np.array(answers), targets, np.resize(roots.loop_probabilities, len(pdfs)), phones)
+    loops = np.resize(roots.loop_probabilities, len(pdfs))
+    return Hmms(np.array(columns), np.array(answers), targets, loops, phones, states)
 
 
 def _questions(by_phone: FloatArray, floor: FloatArray) -> dict[int, BoolArray]:

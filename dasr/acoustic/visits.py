@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, offsets_of, runs, vector_kernel
-from dasr.search.aligner import Mixtures, expand_frame, score_components
+from dasr.core.arrays import FloatArray, IntArray, offsets_of, runs
+from dasr.search.aligner import Mixtures, add_moments
 from dasr.search.alignment import Alignments
-from dasr.search.hmm import STATES, Hmms
+from dasr.search.hmm import Hmms
 
 TASKS = 64
 OVERHEAD = 8  # what a frame costs beside its components, in components
@@ -27,8 +27,9 @@ class Visits(NamedTuple):
     def of(cls, alignments: Alignments, hmms: Hmms, lengths: IntArray) -> Self:
         pdfs, durations = hmms.pdfs(alignments.contexts).ravel(), alignments.durations.ravel()
         skipped = np.cumsum(lengths * (alignments.counts == 0))
-        starts = offsets_of(durations)[:-1] + np.repeat(skipped, STATES * alignments.counts)
+        starts = offsets_of(durations)[:-1] + np.repeat(skipped, hmms.width * alignments.counts)
         order = np.argsort(pdfs.astype(np.min_scalar_type(hmms.num_pdfs)), kind="stable")  # a radix sort, if narrow
+        order = order[durations[order] > 0]
         return cls(pdfs[order], starts[order].astype(np.int32), durations[order].astype(np.int32))
 
     def tasks(self, mixtures: Mixtures, least_frames: int) -> list[Self]:
@@ -41,33 +42,4 @@ class Visits(NamedTuple):
         """These pdfs' components, their moments of the features `summed`, and the log-likelihood of `scored`."""
         rows = slice(mixtures.offsets[self.pdfs[0]], mixtures.offsets[self.pdfs[-1] + 1])
         moments = np.zeros((rows.stop - rows.start, 1 + 2 * summed.shape[1]), np.float32)
-        return rows, moments, _moments(*self, mixtures, scored, summed, moments)
-
-
-@vector_kernel
-def _moments(
-    pdfs: IntArray,
-    starts: IntArray,
-    durations: IntArray,
-    mixtures: Mixtures,
-    scored: FloatArray,
-    summed: FloatArray,
-    moments: FloatArray,
-) -> float:
-    offsets, planes, constants = mixtures
-    x, shares = np.zeros(planes.shape[1], np.float32), np.zeros(len(moments), np.float32)
-    powers = np.ones(moments.shape[1], np.float32)
-    tail, log_likelihood = powers[1:], 0.0
-    for visit in range(len(pdfs)):
-        first, size = offsets[pdfs[visit]], offsets[pdfs[visit] + 1] - offsets[pdfs[visit]]
-        for frame in range(starts[visit], starts[visit] + durations[visit]):
-            expand_frame(scored, frame, x)
-            expand_frame(summed, frame, tail)
-            best, total = score_components(planes, constants, first, size, x, shares)
-            log_likelihood += best + np.log(total)
-            for k in range(size):
-                if shares[k] > 0:
-                    row, weight = np.uint32(first + k - offsets[pdfs[0]]), shares[k] / total
-                    for d in range(len(powers)):
-                        moments[row, d] += weight * powers[d]
-    return log_likelihood
+        return rows, moments, add_moments(*self, mixtures, scored, summed, moments)

@@ -2,20 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_limits
 
 from dasr.acts.tuning import UNSEEN
 from dasr.acts.turn import Dialogues, Turn
 from dasr.core.arrays import FloatArray, IntArray
-from dasr.core.errors import UserError
+from dasr.core.errors import UserError, suggest
+from dasr.lattice.hypothesis import Hypothesis
 
 Arrays = Mapping[str, NDArray[Any]]
+MOST_EXPLAINED = 100  # words
+Class = TypeVar("Class")
+
+
+@dataclass_transform()
+def estimator(cls: type[Class]) -> type[Class]:
+    """Makes a constructor that only stores the annotated parameters, as scikit-learn asks."""
+    return dataclass(eq=False, repr=False)(cls)
 
 
 class Detector(ClassifierMixin, BaseEstimator, ABC):
@@ -36,10 +47,17 @@ class Detector(ClassifierMixin, BaseEstimator, ABC):
         for name, some, their_acts in (("training", turns, acts), ("dev", dev, dev_acts)):
             if len(some) != len(their_acts):
                 raise UserError(f"There are {len(some)} {name} turns but {len(their_acts)} acts. Give one act a turn.")
-        self.classes_, labels = np.unique(np.asarray(acts), return_inverse=True)
-        scores = self._fit(turns, labels.tolist(), Dialogues(dev), self.labels_of(dev_acts))
+        names, labels = np.unique(np.asarray(acts), return_inverse=True)
+        self.set_acts(names.tolist())
+        # Threads are the detectors' own, so that sums do not depend on their number.
+        with threadpool_limits(1):
+            scores = self._fit(turns, labels.tolist(), Dialogues(dev), self.labels_of(dev_acts))
         self.dev_log_proba_ = log_softmax(scores, axis=1)
         return self
+
+    def set_acts(self, acts: Sequence[str]) -> None:
+        self.classes_: NDArray[Any] = np.array(acts)
+        self.memo_key_ = object()  # under which turns remember what this fit decided
 
     def labels_of(self, acts: Sequence[str]) -> IntArray:
         """Indices into `classes_`, or UNSEEN."""
@@ -47,9 +65,13 @@ class Detector(ClassifierMixin, BaseEstimator, ABC):
         return np.array([labels.get(act, UNSEEN) for act in acts], dtype=np.int64)
 
     def predict_log_proba(self, turns: Sequence[Turn]) -> FloatArray:
-        """(turns, acts). Earlier turns of each dialogue are classified too, since their acts are the history."""
-        check_is_fitted(self)
-        return log_softmax(self._scores(Dialogues(turns)), axis=1)
+        """(turns, acts). Earlier turns of each dialogue are classified too, once, since their acts are the history."""
+        if "classes_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+        scores = self._scores(Dialogues(turns, self.memo_key_))
+        for turn, label in zip(turns, scores.argmax(axis=1).tolist(), strict=True):
+            turn.memo[self.memo_key_] = label
+        return log_softmax(scores, axis=1)
 
     def predict_proba(self, turns: Sequence[Turn]) -> FloatArray:
         return np.exp(self.predict_log_proba(turns))
@@ -57,6 +79,26 @@ class Detector(ClassifierMixin, BaseEstimator, ABC):
     def predict(self, turns: Sequence[Turn]) -> NDArray[Any]:
         best = self.predict_log_proba(turns).argmax(axis=1)
         return self.classes_[best]
+
+    def explain(self, turn: Turn, act: str | None = None, count: int = 5) -> list[tuple[str, float]]:
+        """What in the best hypothesis speaks most for `act`, by default the predicted one, with its weight."""
+        (label,) = self.labels_of([self.predict([turn])[0] if act is None else act])
+        if label == UNSEEN:
+            raise UserError(f'There is no act "{act}". {suggest(str(act), self.classes_.tolist())}')
+        ranked = sorted(self._evidence_for(turn, int(label)).items(), key=lambda item: (-item[1], item[0]))
+        return [(evidence, round(weight, 4)) for evidence, weight in ranked[:count] if weight > 0]
+
+    def _evidence_for(self, turn: Turn, label: int) -> Mapping[str, float]:
+        """By default, words and the context: how much the act's log odds fall without each."""
+        turn, variants = replace(turn, word_graph=None), {}
+        for word in turn.word_list(1)[0].tokens[:MOST_EXPLAINED]:
+            lists = (Hypothesis(tuple(t for t in h.tokens if t != word), posterior=h.posterior) for h in turn.words)
+            variants[word] = replace(turn, words=tuple(lists))
+        if turn.previous or turn.context:
+            variants["(the turns before)"] = replace(turn, previous=None, context=None, context_slots=(), alone=True)
+        scores = self.predict_log_proba([turn, *variants.values()])
+        odds = scores[:, label] - np.logaddexp.reduce(np.delete(scores, label, axis=1), axis=1, initial=-1e3)
+        return dict(zip(variants, (odds[0] - odds[1:]).tolist(), strict=True))
 
     @abstractmethod
     def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from dasr.lang.text import has_han
+
 
 class Mention(NamedTuple):
     start: int
@@ -12,30 +14,32 @@ class Mention(NamedTuple):
 
 
 class Entities:
-    """Finds listed phrases in any letter case. A phrase listed in two classes belongs to the first."""
+    """Finds listed phrases in any letter case, and Chinese ones however they are cut into words.
+
+    A phrase listed in two classes belongs to the first.
+    """
 
     def __init__(self, classes: Mapping[str, Sequence[str]]) -> None:
-        self._phrases: dict[tuple[str, ...], tuple[str, str]] = {}
-        for name, phrases in classes.items():
-            for phrase in phrases:
-                self._phrases.setdefault(lower_case(phrase.split()), (name, phrase))
-        self._longest: dict[str, int] = {}  # words in the longest phrase that starts with a word
-        for words in sorted(filter(None, self._phrases), key=len):
-            self._longest[words[0]] = len(words)
+        listed = [(name, phrase) for name, phrases in classes.items() for phrase in phrases if phrase.strip()]
+        self._gap = "" if any(has_han(phrase) for _, phrase in listed) else " "
+        self._phrases = {self._gap.join(lower_case(phrase.split())): (name, phrase) for name, phrase in listed[::-1]}
+        self._prefixes = {key[:end] for key in self._phrases for end in range(1, len(key) + 1)}
 
     def mentions(self, words: Sequence[str]) -> Iterator[Mention]:
         """Left to right, the longest phrase at each place, without overlaps."""
-        words = lower_case(words)
-        free = 0
-        for start, word in enumerate(words):
-            if start < free:
-                continue
-            for end in range(min(start + self._longest.get(word, 0), len(words)), start, -1):
-                if found := self._phrases.get(words[start:end]):
-                    yield Mention(start, end, *found)
-                    free = end
+        words, free = lower_case(words), 0
+        for start, text in enumerate(words):
+            longest, end = None, start + 1
+            while start >= free and text in self._prefixes:
+                if text in self._phrases:
+                    longest = Mention(start, end, *self._phrases[text])
+                if end == len(words):
                     break
+                text, end = text + self._gap + words[end], end + 1
+            if longest:
+                yield longest
+                free = longest.end
 
 
 def lower_case(words: Sequence[str]) -> tuple[str, ...]:
-    return tuple(word.lower() for word in words)
+    return tuple(map(str.lower, words))

@@ -7,9 +7,12 @@ after changing it, delete the cached kernels that use it.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
+
+from dasr.core.arrays import FloatArray
 
 LANES = 32
 
@@ -31,6 +34,13 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _LANES = _Lanes()
+
+
+def aligned_empty(size: int) -> FloatArray:
+    """Starts on a 64-byte cache line, so that no vector load or store straddles two."""
+    spare = np.empty(size + 16, np.float32)
+    first = -spare.ctypes.data % 64 // 4
+    return spare[first : first + size]
 
 
 def _address(context: Any, builder: Any, array: Any, index: Any) -> Any:

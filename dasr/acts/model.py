@@ -1,8 +1,11 @@
-"""Both detectors and their combination: train, predict, save and load."""
+"""Several detectors and their combination: train, predict, explain, save and load."""
 
 import json
+import logging
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -10,42 +13,46 @@ from zipfile import BadZipFile
 import numpy as np
 from scipy.special import softmax
 
+from dasr.acts.catalogue import make_detector, parameters_of
 from dasr.acts.detector import Detector
-from dasr.acts.drda import Drda
 from dasr.acts.entities import Entities
+from dasr.acts.network import Network
 from dasr.acts.options import ActOptions
-from dasr.acts.phone_svm import PhoneSvm
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray
 from dasr.core.errors import UserError
+from dasr.corpus.utterance import Slot
 
-FORMAT = 1
+log = logging.getLogger(__name__)
+
+FORMAT = 2
 DESCRIPTION = "acts.json"
+NOT_SURE = "not sure"
 
 
 @dataclass(frozen=True)
 class Decision:
-    act: str
+    act: str  # NOT_SURE if the best probability is below the threshold
     scores: dict[str, float]  # every act's probability
     detectors: dict[str, str]  # each detector's own act
-    slots: list[dict[str, str]]  # {"act", "slot", "value"} for each entity in the best word hypothesis
+    slots: list[dict[str, str | None]]  # {"act", "slot", "value"}
+
+    @property
+    def best(self) -> str:
+        """The likeliest act, whatever the threshold."""
+        return max(self.scores, key=self.scores.__getitem__)
 
 
+@dataclass(eq=False)
 class ActModel:
-    """The final act's log probability is a weighted sum of the detectors', renormalised."""
+    """The final act's log probability is a weighted sum of the detectors' that have `weights`, renormalised."""
 
-    def __init__(self, classes: Mapping[str, Sequence[str]], options: ActOptions, n_jobs: int) -> None:
-        """An untrained model: use `train` or `load`."""
-        self.classes = {name: list(phrases) for name, phrases in classes.items()}
-        self.options = options
-        self.detectors: dict[str, Detector] = {
-            "drda": Drda(classes=self.classes, **options.drda.model_dump()),
-            "phone_svm": PhoneSvm(n_jobs=n_jobs, **options.phone_svm.model_dump()),
-        }
-        self.acts: list[str] = []
-        self.weights = dict.fromkeys(self.detectors, 1 / len(self.detectors))
-        self._entities = Entities(self.classes)
+    classes: dict[str, list[str]]
+    detectors: dict[str, Detector]
+    weights: dict[str, float]
+    threshold: float
+    acts: list[str] = field(default_factory=list)
 
     @classmethod
     def train(
@@ -57,16 +64,22 @@ class ActModel:
         classes: Mapping[str, Sequence[str]],
         options: ActOptions,
         n_jobs: int,
+        device: str = "cpu",
     ) -> Self:
         """Dev turns only tune weights. There may be none, and they may hold acts that `train` lacks."""
-        model = cls(classes, options, n_jobs)
-        for detector in model.detectors.values():
+        listed = {name: list(phrases) for name, phrases in classes.items()} or _spoken_values(train)
+        detectors = {
+            name: make_detector(name, parameters_of(name, options), listed, n_jobs, device)
+            for name in (*options.members, *options.compare)
+        }
+        for name, detector in detectors.items():
+            start = time.perf_counter()
             detector.fit(train, train_acts, dev, dev_acts)
-        model.acts = detector.classes_.tolist()
-        opinions = {name: detector.dev_log_proba_ for name, detector in model.detectors.items()}
-        labels = detector.labels_of(dev_acts)
-        model.weights = fit_weights(lambda weights: _combine(opinions, weights), model.weights, labels)
-        return model
+            log.info("Trained %s in %.1f s", name, time.perf_counter() - start)
+        opinions: dict[str, FloatArray] = {name: detectors[name].dev_log_proba_ for name in options.members}
+        even = dict.fromkeys(opinions, 1 / len(opinions))
+        weights = fit_weights(lambda weights: _combine(opinions, weights), even, detector.labels_of(dev_acts))
+        return cls(listed, dict(detectors.items()), weights, options.threshold, detector.classes_.tolist())
 
     @property
     def tuned(self) -> dict[str, dict[str, float]]:
@@ -74,60 +87,99 @@ class ActModel:
         own = {name: dict(detector.weights_) for name, detector in self.detectors.items()}
         return own | {"combination": dict(self.weights)}
 
-    def predict(self, turns: Sequence[Turn]) -> list[Decision]:
+    @property
+    def hypotheses(self) -> int:
+        """The most that any detector reads of a turn."""
+        parameters = (detector.get_params() for detector in self.detectors.values())
+        return max(own.get("test_hypotheses") or own["hypotheses"] for own in parameters)
+
+    def predict(self, turns: Sequence[Turn], threshold: float | None = None) -> list[Decision]:
         opinions = {name: detector.predict_log_proba(turns) for name, detector in self.detectors.items()}
         probabilities = softmax(_combine(opinions, self.weights), axis=1)
+        network = self.detectors.get("network")
+        learned = network.predict_slots(turns) if isinstance(network, Network) else None
         decisions = []
-        for index, turn in enumerate(turns):
-            act = self.acts[probabilities[index].argmax()]
-            scores = dict(zip(self.acts, probabilities[index].tolist(), strict=True))
-            detectors = {name: self.acts[opinion[index].argmax()] for name, opinion in opinions.items()}
-            mentions = self._entities.mentions(turn.words[0].tokens if turn.words else ())
-            slots = [{"act": act, "slot": mention.entity_class, "value": mention.phrase} for mention in mentions]
-            decisions.append(Decision(act, scores, detectors, slots))
+        for index, (turn, own) in enumerate(zip(turns, probabilities, strict=True)):
+            act = self.acts[own.argmax()]
+            slots = self._mentioned(turn, act) if learned is None else learned[index]
+            decisions.append(
+                Decision(
+                    act if own.max() >= (self.threshold if threshold is None else threshold) else NOT_SURE,
+                    dict(zip(self.acts, own.tolist(), strict=True)),
+                    {name: self.acts[opinion[index].argmax()] for name, opinion in opinions.items()},
+                    [slot._asdict() for slot in slots],
+                )
+            )
         return decisions
+
+    def explain(self, turn: Turn, count: int = 5) -> dict[str, list[tuple[str, float]]]:
+        """For each detector, what speaks most for the act that it chose."""
+        return {name: detector.explain(turn, count=count) for name, detector in self.detectors.items()}
+
+    @cached_property
+    def _entities(self) -> Entities:
+        return Entities(self.classes)
+
+    def _mentioned(self, turn: Turn, act: str) -> list[Slot]:
+        return [Slot(act, one.entity_class, one.phrase) for one in self._entities.mentions(turn.word_list(1)[0].tokens)]
 
     def save(self, folder: Path) -> None:
         """Writes acts.json and one .npz a detector. Equal models give equal bytes."""
         folder.mkdir(parents=True, exist_ok=True)
-        learned = {}
+        learned, options = {}, {}
         for name, detector in self.detectors.items():
             learned[name], arrays = detector.state()
             np.savez(folder / f"{name}.npz", allow_pickle=False, **arrays)
-        description = {
-            "format": FORMAT,
-            "acts": self.acts,
-            "classes": self.classes,
-            "options": self.options.model_dump(),
-            "tuned": self.tuned,
-            "learned": learned,
-        }
+            options[name] = {k: v for k, v in detector.get_params().items() if k not in _NOT_SAVED}
+        description = {"format": FORMAT, "acts": self.acts, "classes": self.classes, "threshold": self.threshold}
+        description |= {"options": options, "tuned": self.tuned, "learned": learned}
         (folder / DESCRIPTION).write_text(json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, n_jobs: int = 1) -> Self:
+    def load(cls, folder: Path, n_jobs: int = 1, device: str = "cpu") -> Self:
         try:
-            return cls._read(folder, json.loads((folder / DESCRIPTION).read_text(encoding="utf-8")), n_jobs)
+            return cls._read(folder, json.loads((folder / DESCRIPTION).read_text(encoding="utf-8")), n_jobs, device)
         except (OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError) as error:
             raise UserError(
                 f"{folder} does not hold a whole dialogue-act model ({error}). Copy it again, or train it again."
             ) from error
 
     @classmethod
-    def _read(cls, folder: Path, description: Mapping[str, Any], n_jobs: int) -> Self:
-        if description["format"] != FORMAT:
+    def _read(cls, folder: Path, description: Mapping[str, Any], n_jobs: int, device: str) -> Self:
+        if description["format"] == 1:  # it had no threshold, and the detectors' newer parameters default to its ways
+            description = {**description, "threshold": 0.0}
+        elif description["format"] != FORMAT:
             raise UserError(
                 f"{folder} holds a dialogue-act model of format {description['format']}, "
-                f"but this dasr reads format {FORMAT}. Train it again."
+                f"but this dasr reads formats up to {FORMAT}. Upgrade dasr."
             )
-        model = cls(description["classes"], ActOptions.model_validate(description["options"]), n_jobs)
-        model.acts, model.weights = description["acts"], description["tuned"]["combination"]
-        for name, detector in model.detectors.items():
-            detector.classes_, detector.weights_ = np.array(model.acts), description["tuned"][name]
+        classes, tuned, acts = description["classes"], description["tuned"], description["acts"]
+        model = cls(classes, {}, tuned["combination"], description["threshold"], acts)
+        for name, parameters in description["options"].items():
+            detector = model.detectors[name] = make_detector(name, parameters, classes, n_jobs, device)
+            detector.set_acts(acts)
+            detector.weights_ = tuned[name]
             with (folder / f"{name}.npz").open("rb") as file:
                 detector.restore(description["learned"][name], dict(np.load(file, allow_pickle=False)))
         return model
 
 
+_NOT_SAVED = ("classes", "parser", "n_jobs", "device")
+
+
 def _combine(log_probabilities: Mapping[str, FloatArray], weights: Weights) -> FloatArray:
-    return np.sum([weights[name] * values for name, values in log_probabilities.items()], axis=0)
+    return np.sum([w * log_probabilities[name] for name, w in weights.items()], axis=0)
+
+
+def _spoken_values(turns: Sequence[Turn]) -> dict[str, list[str]]:
+    """Entity classes from the slots' values, for a corpus that lists none: those that turns usually say as written."""
+    said: dict[tuple[str, str], int] = {}
+    for turn in turns:
+        text = "".join(turn.word_transcript or turn.word_list(1)[0].tokens).lower()
+        for _, slot, value in turn.slots or ():
+            if slot and value and len(value) > 1:
+                said[slot, value] = said.get((slot, value), 0) + (1 if "".join(value.lower().split()) in text else -1)
+    classes: dict[str, list[str]] = {}
+    for slot, value in sorted(key for key, balance in said.items() if balance > 0):
+        classes.setdefault(slot, []).append(value)
+    return classes

@@ -1,45 +1,39 @@
 """One-versus-rest SVMs on phone hypotheses, with a string kernel (Sadohara and others)."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, combinations
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from scipy.special import softmax
-from sklearn import config_context
-from sklearn.svm import SVC
 
-from dasr.acts.detector import Arrays, Detector
+from dasr.acts.detector import Arrays, Detector, estimator
+from dasr.acts.lattice_kernel import expected_sums
+from dasr.acts.machines import Examples, LandmarkSpace, Machines, solve_exactly
+from dasr.acts.options import SvmForm
 from dasr.acts.soft_match import soft_match
 from dasr.acts.string_kernel import String, StringKernel, Strings
 from dasr.acts.tuning import Weights, fit_weights, log_loss
-from dasr.acts.turn import OPENING, UNLABELLED, Dialogues, Turn, previous_labels
+from dasr.acts.turn import Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
+from dasr.core.device import CPU, Device, TorchDevice
 from dasr.lattice.hypothesis import Hypothesis
+from dasr.lattice.token_graph import NO_TOKEN, TokenGraph
 
 START, END = "<s>", "</s>"
 SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
-BATCH_TURNS = 256  # turns whose kernel values are held at once
-TOLERANCE = 0.01  # of the solver, in units of the margin
+BATCH_TURNS = 1024  # turns whose kernel values are held at once
+MOST_PHONES = 1200  # in the hypotheses read of one turn; the best is always read
+TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses, in the landmark form
+FLATTENING = 0.6  # the power of the posteriors, where hypotheses have no acoustic scores
+
+Solver = Callable[[float], Machines]  # from a context weight
 
 
-class _Example(NamedTuple):
-    string: String
-    context: int
-    label: int
-
-
-class _Machines(NamedTuple):
-    """One SVM an act, over common support vectors."""
-
-    columns: IntArray  # (support,): each one's column of the kernel values
-    contexts: IntArray  # (support,)
-    coefficients: FloatArray  # (support, acts)
-    intercepts: FloatArray  # (acts,)
-
-
+@estimator
 class PhoneSvm(Detector):
     """Classifies a turn by the gapped subsequences of its phone hypotheses, and by the preceding act.
 
@@ -47,89 +41,94 @@ class PhoneSvm(Detector):
     softness: 0 matches phones exactly; 1 matches them as the recogniser confuses them.
     mark_ends: whether strings get a start and an end symbol, so that subsequences near either end stand apart.
     length_weight: how much of the kernel depends on the strings being about as long. The paper has neither.
-    cost: the SVMs' C.
+    cost: the exact SVMs' C.
     context_weights: candidates for a in the kernel's factor (1 - a) + a * [same preceding act].
         Dev data chooses; without it, the first is used. The paper's is 1.
     acoustic_scale: on log-likelihoods, before they weight the hypotheses. Dev data tunes it from here.
     train_hypotheses, test_hypotheses: how many of a turn's best are read.
-    max_strings: the cap on training strings. The Gram matrices take 12 * max_strings ** 2 bytes at most.
+    max_strings: the exact form's cap on training strings. Its Gram matrices take 12 * max_strings ** 2 bytes at most.
+    form: "exact", "landmarks", or "auto", which is exact unless the cap would drop a turn's best hypothesis.
+    landmarks, landmark_cost: the strings that span the landmark form, and its C.
+    lattices: whether a turn with a phone lattice is classified by the kernel's expectation over all of it.
+    device: where training computes kernel values.
     """
 
-    def __init__(
-        self,
-        max_length: int = 4,
-        decay: float = 0.7,
-        softness: float = 1.0,
-        mark_ends: bool = True,
-        length_weight: float = 0.5,
-        cost: float = 10.0,
-        context_weights: Sequence[float] = (0.3,),
-        acoustic_scale: float = 0.05,
-        train_hypotheses: int = 5,
-        test_hypotheses: int = 10,
-        max_strings: int = 6000,
-        n_jobs: int = 1,
-    ) -> None:
-        self.max_length = max_length
-        self.decay = decay
-        self.softness = softness
-        self.mark_ends = mark_ends
-        self.length_weight = length_weight
-        self.cost = cost
-        self.context_weights = context_weights
-        self.acoustic_scale = acoustic_scale
-        self.train_hypotheses = train_hypotheses
-        self.test_hypotheses = test_hypotheses
-        self.max_strings = max_strings
-        self.n_jobs = n_jobs
+    max_length: int = 4
+    decay: float = 0.7
+    softness: float = 1.0
+    mark_ends: bool = True
+    length_weight: float = 0.5
+    cost: float = 10.0
+    context_weights: Sequence[float] = (0.3,)
+    acoustic_scale: float = 0.05
+    train_hypotheses: int = 5
+    test_hypotheses: int = 10
+    max_strings: int = 6000
+    n_jobs: int = 1
+    form: SvmForm = "auto"
+    landmarks: int = 1500
+    landmark_cost: float = 0.3
+    lattices: bool = False
+    device: str = "cpu"
 
     def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:
         self._learn_symbols(turns)
-        counts = self._examples(turns, labels)
-        examples = list(counts)
-        strings = self.kernel_.prepare([example.string for example in examples])
-        gram = self.kernel_.gram(strings, effective_n_jobs(self.n_jobs))
-        dev_values = list(self._kernel_values(dev.turns, strings))
+        device = CPU if self.device == "cpu" else TorchDevice(self.device)
+        contexts = list(map(self._context, turns, previous_labels(turns, labels)))
+        best = {(phones, *key) for turn, *key in zip(turns, contexts, labels, strict=True) for phones in _said(turn, 1)}
+        exact = self.form == "exact" or (self.form == "auto" and len(best) <= self.max_strings)
+        strings, solve = (self._exact if exact else self._by_landmarks)(turns, contexts, labels, device)
+        dev_values = list(self._kernel_values(dev.turns, strings, device))
 
-        varied = len({example.context for example in examples}) > 1
-        candidates = self.context_weights[: None if dev.turns else 1] if varied else [0.0]
+        candidates = self.context_weights[: None if dev.turns else 1] if len(set(contexts)) > 1 else [0.0]
         trials = []
         for context_weight in candidates:
-            machines = self._solve(gram, strings.numbers, counts, context_weight)
-            weights, scores = self._tune(machines, context_weight, dev, dev_values, dev_labels)
-            trials.append((machines, weights, scores))
+            machines = solve(context_weight)
+            trials.append((machines, *self._tune(machines, context_weight, dev, dev_values, dev_labels)))
         machines, self.weights_, scores = min(trials, key=lambda trial: log_loss(trial[2], dev_labels))
-
-        by_column = dict(zip(strings.numbers.tolist(), (example.string for example in examples), strict=True))
-        self._keep([by_column[column] for column in machines.columns], *machines[1:])
+        self._keep(strings.symbols, strings.offsets, machines)
         return scores
 
     def _scores(self, dialogues: Dialogues) -> FloatArray:
-        values = self._kernel_values(dialogues.turns, self.support_)
+        values = self._kernel_values(dialogues.turns, self.support_, CPU)
         return _weighted(*self._margins(self.machines_, self.weights_, dialogues, values), self.weights_)
 
+    def _evidence_for(self, turn: Turn, label: int) -> Mapping[str, float]:
+        """The margin that each subsequence of two phones or more brings, among those that skip two at most."""
+        phones = self._marked(self._hypotheses(turn)[0].tokens[:MOST_PHONES])
+        found: dict[tuple[str, ...], float] = defaultdict(float)
+        for first in range(len(phones)):
+            for size in range(1, self.max_length):
+                for rest in combinations(range(first + 1, min(first + size + 3, len(phones))), size):
+                    found[tuple(phones[i] for i in (first, *rest))] += self.decay ** (rest[-1] - first - size)
+        kernel, support, whole = self.kernel_, self.support_, self.kernel_.prepare([self._numbers(phones)])
+        parts, levels = Strings(list(map(self._numbers, found))), [len(part) - 1 for part in found]
+        sums = kernel.sums(parts, parts.numbers, support, slice(None))[np.arange(len(found)), levels]
+        sums *= whole.scales[0, levels, None] * support.scales.T[levels]
+        dialogues = Dialogues([turn], self.memo_key_)
+        previous = self.labels_of(self.predict([turn.previous]).tolist())[0] if turn.previous else dialogues.previous[0]
+        weights = self.machines_.weights(self._context(turn, int(previous)), self.weights_["context_weight"])
+        margins = (sums * kernel.length_factors(whole.lengths, support.lengths)) @ weights[:, label]
+        return {" ".join(part): count * float(m) for (part, count), m in zip(found.items(), margins, strict=True)}
+
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        arrays = {
-            "match": self.kernel_.match,
-            "symbols": self.support_.symbols,
-            "offsets": self.support_.offsets,
-            **self.machines_._asdict(),
-        }
+        arrays = {"match": self.kernel_.match, "symbols": self.support_.symbols, "offsets": self.support_.offsets}
+        arrays |= {name: getattr(self.machines_, name) for name in Machines.__match_args__}
         return {"phones": list(self.phones_), "contexts": list(self.contexts_)}, arrays
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
         self.phones_, self.contexts_ = _numbered(values["phones"]), _numbered(values["contexts"])
         self.kernel_ = self._kernel(arrays["match"])
-        strings = [tuple(part.tolist()) for part in np.split(arrays["symbols"], arrays["offsets"][1:-1])]
-        machines = _Machines(*(arrays[name] for name in _Machines._fields))
-        self._keep([strings[column] for column in machines.columns], *machines[1:])
+        self._keep(arrays["symbols"], arrays["offsets"], Machines(*(arrays[name] for name in Machines.__match_args__)))
 
-    def _keep(self, support: list[String], contexts: IntArray, coefficients: FloatArray, biases: FloatArray) -> None:
-        self.support_ = self.kernel_.prepare(support)
-        self.machines_ = _Machines(self.support_.numbers, contexts, coefficients, biases)
+    def _keep(self, symbols: IntArray, offsets: IntArray, machines: Machines) -> None:
+        """Of these strings, the ones that `machines` need."""
+        strings = [tuple(part.tolist()) for part in np.split(symbols, offsets[1:-1])]
+        self.support_ = self.kernel_.prepare([strings[column] for column in machines.columns])
+        self.machines_ = replace(machines, columns=self.support_.numbers)
 
     def _learn_symbols(self, turns: Sequence[Turn]) -> None:
-        heard = {phone for turn in turns for phones in self._readings(turn) for phone in phones}
+        heard = {phone for turn in turns for phones in _said(turn, self.train_hypotheses) for phone in phones}
         self.phones_ = _numbered(heard | {START, END})
         self.contexts_ = _numbered(turn.context for turn in turns if turn.context is not None)
         pairs = [
@@ -142,13 +141,14 @@ class PhoneSvm(Detector):
     def _kernel(self, match: FloatArray) -> StringKernel:
         return StringKernel(match, self.decay, self.max_length, self.length_weight)
 
-    def _readings(self, turn: Turn) -> list[tuple[str, ...]]:
-        transcript = [] if turn.phone_transcript is None else [turn.phone_transcript]
-        return transcript + [hypothesis.tokens for hypothesis in turn.phones[: self.train_hypotheses]] or [()]
+    def _marked(self, phones: Sequence[str]) -> Sequence[str]:
+        return (START, *phones, END) if self.mark_ends else phones
+
+    def _numbers(self, phones: Sequence[str]) -> String:
+        return tuple([self.phones_.get(phone, len(self.phones_)) for phone in phones])
 
     def _encode(self, phones: Sequence[str]) -> String:
-        marked = (START, *phones, END) if self.mark_ends else phones
-        return tuple(self.phones_.get(phone, len(self.phones_)) for phone in marked)
+        return self._numbers(self._marked(phones))
 
     def _context(self, turn: Turn, previous_act: int) -> int:
         """The known preceding act, numbered after the classified acts; or else the previous turn's."""
@@ -156,50 +156,54 @@ class PhoneSvm(Detector):
             return previous_act
         return len(self.classes_) + self.contexts_.get(turn.context, len(self.contexts_))
 
-    def _examples(self, turns: Sequence[Turn], labels: list[int]) -> Counter[_Example]:
-        """Distinct examples and their counts. The cap drops the worst hypotheses first, evenly from every act."""
+    def _exact(
+        self, turns: Sequence[Turn], contexts: list[int], labels: list[int], device: Device
+    ) -> tuple[Strings, Solver]:
+        """Each hypothesis is an example. The cap drops the worst hypotheses first, evenly from every act."""
         sizes, seen = Counter(labels), Counter[int]()
         ranked = []
-        for turn, label, previous in zip(turns, labels, previous_labels(turns, labels), strict=True):
-            for rank, phones in enumerate(self._readings(turn)):
-                example = _Example(self._encode(phones), self._context(turn, previous), label)
-                ranked.append((rank, seen[label] / sizes[label], example))
+        for turn, context, label in zip(turns, contexts, labels, strict=True):
+            for rank, phones in enumerate(_said(turn, self.train_hypotheses)):
+                ranked.append((rank, seen[label] / sizes[label], (self._encode(phones), context, label)))
             seen[label] += 1
-        counts = Counter[_Example]()
+        counts = Counter[tuple[String, int, int]]()
         for *_, example in sorted(ranked):
             if len(counts) < self.max_strings or example in counts:
                 counts[example] += 1
-        return counts
+        own_strings, own_contexts, own_labels = zip(*counts, strict=True)
+        repeats = np.array(list(counts.values()), float)
+        examples = Examples(np.array(own_contexts), np.array(own_labels), repeats, len(self.classes_))
+        strings, jobs = self.kernel_.prepare(own_strings), effective_n_jobs(self.n_jobs)
+        gram = self.kernel_.gram(strings, jobs, device)
+        return strings, lambda weight: solve_exactly(gram, strings.numbers, examples, weight, self.cost, jobs)
 
-    def _solve(
-        self, gram: FloatArray, columns: IntArray, counts: Counter[_Example], context_weight: float
-    ) -> _Machines:
-        contexts = np.array([example.context for example in counts])
-        labels = np.array([example.label for example in counts])
-        repeats = np.array(list(counts.values()), dtype=np.float64)
-        factors = {context: _context_factor(contexts, context, context_weight) for context in set(contexts.tolist())}
-        matrix = np.empty((len(counts), len(counts)))  # float64, which libsvm reads without a copy
-        for row, (column, context) in enumerate(zip(columns, contexts.tolist(), strict=True)):
-            np.multiply(gram[column].take(columns), factors[context], out=matrix[row])
-        coefficients = np.zeros((len(counts), len(self.classes_)))
+    def _by_landmarks(
+        self, turns: Sequence[Turn], contexts: list[int], labels: list[int], device: Device
+    ) -> tuple[Strings, Solver]:
+        """A turn is one example, the average of its hypotheses, and its transcript is a lighter one.
 
-        def solve(label: int) -> float:
-            positive = labels == label
-            if positive.all() or not positive.any():
-                return 1.0 if positive.any() else -1.0
-            with config_context(assume_finite=True):
-                svm = SVC(C=self.cost, kernel="precomputed", tol=TOLERANCE, cache_size=50, random_state=0)
-                svm.fit(matrix, positive, sample_weight=repeats)
-            coefficients[svm.support_, label] = svm.dual_coef_[0]
-            return float(svm.intercept_[0])
+        Landmarks are best hypotheses, drawn at random, and more often from rare acts.
+        """
+        draws = np.random.default_rng(0).exponential(size=len(turns)) * np.bincount(labels)[labels] ** 0.5
+        drawn = dict.fromkeys(self._hypotheses(turns[index])[0].tokens for index in np.argsort(draws))
+        strings = self.kernel_.prepare([self._encode(phones) for phones in list(drawn)[: self.landmarks]])
 
-        with ThreadPoolExecutor(effective_n_jobs(self.n_jobs)) as pool:
-            intercepts = np.array(list(pool.map(solve, range(len(self.classes_)))))
-        support = coefficients.any(axis=1)
-        return _Machines(columns[support], contexts[support], coefficients[support], intercepts)
+        weights: dict[tuple[int, int, tuple[Hypothesis, ...]], float] = defaultdict(float)
+        for turn, context, label in zip(turns, contexts, labels, strict=True):
+            weights[context, label, turn.phones[: self.train_hypotheses]] += 1
+            if turn.phone_transcript is not None:
+                weights[context, label, (Hypothesis(turn.phone_transcript),)] += TRANSCRIPT_SHARE
+        keys = sorted(weights, key=lambda key: key[0])
+        lists, values = [Turn("", (), key[2]) for key in keys], np.empty((len(keys), len(strings)), np.float32)
+        for row, (turn, own) in enumerate(zip(lists, self._kernel_values(lists, strings, device), strict=True)):
+            values[row] = _shares(self._likelihoods(turn), self.acoustic_scale) @ own
+        own_contexts, own_labels = np.array([key[:2] for key in keys]).T
+        examples = Examples(own_contexts, own_labels, np.array([weights[key] for key in keys]), len(self.classes_))
+        space = LandmarkSpace(self.kernel_.gram(strings, effective_n_jobs(self.n_jobs), device), values, examples)
+        return strings, lambda weight: space.solve(weight, self.landmark_cost)
 
     def _tune(
-        self, machines: _Machines, context_weight: float, dev: Dialogues, values: list[FloatArray], labels: IntArray
+        self, machines: Machines, context_weight: float, dev: Dialogues, values: list[FloatArray], labels: IntArray
     ) -> tuple[dict[str, float], FloatArray]:
         start = {"sharpness": SHARPNESS, "acoustic_scale": self.acoustic_scale}
         fixed = {"context_weight": context_weight}
@@ -208,47 +212,71 @@ class PhoneSvm(Detector):
         return weights, _weighted(*self._margins(machines, weights, dev, values), weights)
 
     def _hypotheses(self, turn: Turn) -> Sequence[Hypothesis]:
-        return turn.phones[: self.test_hypotheses] or (Hypothesis(()),)
+        some = turn.phones[: self.test_hypotheses] or (Hypothesis(()),)
+        return some[: max(1, sum(total <= MOST_PHONES for total in accumulate(len(one.tokens) for one in some)))]
 
-    def _kernel_values(self, turns: Sequence[Turn], columns: Strings) -> Iterator[FloatArray]:
-        """For each turn, (hypotheses, columns)."""
+    def _likelihoods(self, turn: Turn) -> FloatArray:
+        """Of the hypotheses. Posteriors stand in for acoustic scores that a list lacks."""
+        hypotheses = self._hypotheses(turn)
+        if any(hypothesis.acoustic for hypothesis in hypotheses) or not self.acoustic_scale:
+            return np.array([hypothesis.acoustic for hypothesis in hypotheses])
+        return np.log([hypothesis.posterior + 1e-30 for hypothesis in hypotheses]) * FLATTENING / self.acoustic_scale
+
+    def _kernel_values(self, turns: Sequence[Turn], columns: Strings, device: Device) -> Iterator[FloatArray]:
+        """For each turn, (hypotheses, columns); or one row, for its lattice."""
         for first in range(0, len(turns), BATCH_TURNS):
-            lists = [self._hypotheses(turn) for turn in turns[first : first + BATCH_TURNS]]
+            batch = turns[first : first + BATCH_TURNS]
+            lists = list(map(self._hypotheses, batch))
             rows = self.kernel_.prepare([self._encode(hypothesis.tokens) for some in lists for hypothesis in some])
-            values = self.kernel_.cross(rows, columns, effective_n_jobs(self.n_jobs))
-            for numbers in np.split(rows.numbers, offsets_of([len(some) for some in lists])[1:-1]):
-                yield values[numbers]
+            graphs = [turn.phone_graph if self.lattices else None for turn in batch]
+            if not all(graphs):
+                values = self.kernel_.cross(rows, columns, effective_n_jobs(self.n_jobs), device)
+            numbers = np.split(rows.numbers, offsets_of([len(some) for some in lists])[1:-1])
+            for graph, some, own in zip(graphs, lists, numbers, strict=True):
+                if graph:  # its norms and its length are its best hypotheses', on average
+                    shares = _shares(np.log([hypothesis.posterior + 1e-30 for hypothesis in some]), 1)[None]
+                    sums, sizes = self._lattice_sums(graph, columns)[None], shares @ rows.lengths[own]
+                    yield self.kernel_.normalised(sums, shares @ rows.scales[own], sizes, columns, slice(None))
+                else:
+                    yield values[own]
+
+    def _lattice_sums(self, graph: TokenGraph, columns: Strings) -> FloatArray:
+        symbols, end = np.array([*self._numbers(graph.tokens), NO_TOKEN])[graph.label], graph.target.max(initial=0) + 1
+        first, last = self._numbers((START, END)) if self.mark_ends else (NO_TOKEN, NO_TOKEN)
+        source, target = np.r_[0, graph.source + 1, end], np.r_[1, graph.target + 1, end + 1]
+        arcs = source, target, np.r_[first, symbols, last], np.r_[1, graph.probability, 1]
+        return expected_sums(self.kernel_, *arcs, columns)
 
     def _margins(
-        self, machines: _Machines, weights: Weights, dialogues: Dialogues, values: Iterable[FloatArray]
+        self, machines: Machines, weights: Weights, dialogues: Dialogues, values: Iterable[FloatArray]
     ) -> tuple[FloatArray, FloatArray]:
         """Margins as (turns, hypotheses, acts) and log-likelihoods as (turns, hypotheses), -inf past a list's end."""
         shape = len(dialogues.turns), max((len(self._hypotheses(turn)) for turn in dialogues.turns), default=1)
         margins, acoustic = np.zeros((*shape, len(self.classes_))), np.full(shape, -np.inf)
-        decided = {OPENING: OPENING, UNLABELLED: UNLABELLED}
+        decided = dict(dialogues.decided)
         for index, (turn, similarity) in enumerate(zip(dialogues.turns, values, strict=True)):
-            context = self._context(turn, decided[dialogues.previous[index]])
-            factor = _context_factor(machines.contexts, context, weights["context_weight"])
-            used = slice(len(similarity))
-            margins[index, used] = (similarity[:, machines.columns] * factor) @ machines.coefficients
-            margins[index, used] += machines.intercepts
-            acoustic[index, used] = [hypothesis.acoustic for hypothesis in self._hypotheses(turn)]
+            context, used = self._context(turn, decided[dialogues.previous[index]]), slice(len(similarity))
+            margins[index, used] = machines.margins(similarity, context, weights["context_weight"])
+            acoustic[index, used] = self._likelihoods(turn)[used]
             decided[index] = int(_weighted(margins[index], acoustic[index], weights).argmax())
         return margins[dialogues.asked], acoustic[dialogues.asked]
+
+
+def _said(turn: Turn, count: int) -> list[tuple[str, ...]]:
+    """Its transcript and its best hypotheses."""
+    transcript = [] if turn.phone_transcript is None else [turn.phone_transcript]
+    return transcript + [hypothesis.tokens for hypothesis in turn.phones[:count]] or [()]
 
 
 def _numbered(names: Iterable[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(sorted(set(names)))}
 
 
-def _context_factor(contexts: IntArray, context: int, weight: float) -> FloatArray:
-    """Equation 10's delta, backed off."""
-    return np.where(contexts == context, 1.0, 1.0 - weight)
+def _shares(likelihoods: FloatArray, scale: float) -> FloatArray:
+    present = np.isfinite(likelihoods)
+    return softmax(np.where(present, scale * np.where(present, likelihoods, 0), np.finfo(np.float64).min), axis=-1)
 
 
 def _weighted(margins: FloatArray, acoustic: FloatArray, weights: Weights) -> FloatArray:
     """Equation 13, with the hypotheses' shares summing to 1 so that turns are comparable."""
-    present = np.isfinite(acoustic)
-    scaled = weights["acoustic_scale"] * np.where(present, acoustic, 0)
-    shares = softmax(np.where(present, scaled, np.finfo(np.float64).min), axis=-1)
-    return weights["sharpness"] * np.einsum("...h,...ha->...a", shares, margins)
+    return weights["sharpness"] * np.einsum("...h,...ha->...a", _shares(acoustic, weights["acoustic_scale"]), margins)

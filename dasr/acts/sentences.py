@@ -45,3 +45,8 @@ class Reader:
 
 def classes_in(sentence: Sequence[str]) -> list[str]:
     return [token for token in sentence if is_class(token)]
+
+
+def ngrams(tokens: Sentence, order: int) -> list[Sentence]:
+    """Of every length up to `order`."""
+    return [tokens[start : start + n] for n in range(1, order + 1) for start in range(len(tokens) - n + 1)]

@@ -91,6 +91,20 @@ def decode(model: Path, inputs: tuple[Path, ...], out: Path, nj: int | None, dev
 
 @main.command()
 @click.argument("model", type=PATH)
+@click.argument("file", type=click.Path(path_type=Path, allow_dash=True), default="-")
+@click.option("--dialogue", is_flag=True, help="Lines of text are one dialogue's turns; an empty line starts another.")
+@click.option("--explain", is_flag=True, help="Add the rules, phones and words behind each detector's act.")
+@click.option("--threshold", type=click.FloatRange(0, 1), help='Answer "not sure" below this probability.')
+@click.option("--acoustic-scale", type=float, help="For lattices that do not state theirs.")
+@jobs_option
+def classify(model: Path, file: Path, threshold: float | None, nj: int | None, **options: Any) -> None:
+    """Print the act and slots of each line of text, N-best list or lattice in FILE, as JSON lines."""
+    for row in dasr.Classifier(model, threshold, nj).classify_file(file, **options):
+        click.echo(json.dumps(row, ensure_ascii=False))
+
+
+@main.command()
+@click.argument("model", type=PATH)
 @click.argument("data", type=PATH)
 @click.argument("out", type=PATH)
 @commands_option

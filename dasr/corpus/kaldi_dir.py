@@ -6,34 +6,41 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from dasr.core.errors import UserError, line_error, listing
 from dasr.core.files import keyed_lines
 from dasr.corpus.audio import Source
-from dasr.corpus.utterance import Utterance
+from dasr.corpus.utterance import NO_AUDIO, Slot, Utterance
 
 log = logging.getLogger(__name__)
 
-TABLES = ("text", "utt2spk", "utt2act", "utt2role", "utt2dialogue")
+TABLES = ("text", "utt2spk", "utt2act", "utt2role", "utt2dialogue", "utt2slots")
 FILES = ("wav.scp", "segments", "reco2file_and_channel", *TABLES)
 CHANNELS = {"A": 0, "B": 1}
+
+_SLOTS = TypeAdapter(tuple[Slot, ...], config={"coerce_numbers_to_str": True})
 
 Table = dict[str, tuple[int, str]]
 
 
-def read_data_dir(folder: Path, allow_commands: bool = False) -> list[Utterance]:
+def read_data_dir(folder: Path, allow_commands: bool = False, needs_audio: bool = True) -> list[Utterance]:
     """With `utt2role`, only a `system` turn's act is used, as the context of the next turn."""
-    if not (folder / "wav.scp").is_file():
+    spoken = (folder / "wav.scp").is_file()
+    if needs_audio and not spoken:
         raise UserError(f"{folder} is not a Kaldi data directory: it has no wav.scp.")
     tables = {name: keyed_lines(folder / name) if (folder / name).exists() else {} for name in FILES}
     sources = {key: _source(folder, *row, allow_commands) for key, row in tables["wav.scp"].items()}
     index = "segments" if (folder / "segments").exists() else "wav.scp"
+    if not spoken:
+        index = max(("text", "utt2spk", "utt2act"), key=lambda name: len(tables[name]))
     utterances = []
     for key, (number, rest) in tables[index].items():
         origin = f"{folder / index}, line {number}"
         if index == "segments":
             utterances.append(_segment(key, rest, sources, origin))
         else:
-            utterances.append(Utterance(key, key, sources[key], key, origin=origin))
+            utterances.append(Utterance(key, key, sources.get(key, NO_AUDIO), key, origin=origin))
 
     systems = {key for key, (_, role) in tables["utt2role"].items() if role.lower() == "system"}
     for name in TABLES:
@@ -45,7 +52,11 @@ def read_data_dir(folder: Path, allow_commands: bool = False) -> list[Utterance]
                 "%s has %d id(s) that %s lacks. They are ignored:\n%s", folder / name, len(strays), index, lines
             )
     if tables["utt2spk"]:
-        lacking = [f'{u.origin}: "{u.id}"' for u in utterances if not tables["utt2spk"].get(u.id, (0, ""))[1]]
+        lacking = [
+            f'{u.origin}: "{u.id}"'
+            for u in utterances
+            if not tables["utt2spk"].get(u.id, (0, ""))[1] and (spoken or u.id not in systems)
+        ]
         if lacking:
             raise UserError(
                 f"{folder / 'utt2spk'} gives no speaker for {len(lacking)} utterance(s):\n{listing(lacking)}"
@@ -60,8 +71,9 @@ def read_data_dir(folder: Path, allow_commands: bool = False) -> list[Utterance]
 
     places = {key: _place(folder / "utt2dialogue", *row) for key, row in tables["utt2dialogue"].items()}
     order = sorted(places, key=places.__getitem__)
-    contexts = {
-        key: value("utt2act", before)
+    slots = {key: _slots(folder / "utt2slots", *row) for key, row in tables["utt2slots"].items()}
+    prompts = {
+        key: before
         for before, key in itertools.pairwise(order)
         if before in systems and places[before][0] == places[key][0]
     }
@@ -71,7 +83,10 @@ def read_data_dir(folder: Path, allow_commands: bool = False) -> list[Utterance]
             speaker=value("utt2spk", u.id) or u.recording,
             text=value("text", u.id),
             act=None if u.id in systems else value("utt2act", u.id) or None,
-            context=contexts.get(u.id),
+            context=value("utt2act", prompts.get(u.id, "")),
+            role=(value("utt2role", u.id) or "").lower() or None,
+            slots=slots.get(u.id),
+            context_slots=slots.get(prompts.get(u.id, "")),
             dialogue=places[u.id][0] if u.id in places else None,
             turn=places[u.id][1] if u.id in places else None,
             ctm=value("reco2file_and_channel", u.recording),
@@ -107,6 +122,14 @@ def _segment(key: str, rest: str, sources: dict[str, Source], origin: str) -> Ut
         raise UserError(f'{origin}: the recording "{recording}" is not in wav.scp.')
     stop = None if end == -1 else end
     return Utterance(key, recording, sources[recording], key, start=start, end=stop, channel=channel, origin=origin)
+
+
+def _slots(path: Path, number: int, rest: str) -> tuple[Slot, ...]:
+    try:
+        return _SLOTS.validate_json(rest or "[]")
+    except ValidationError:
+        cause = 'expected an id, then a JSON list such as [{"act": "inform", "slot": "food", "value": "thai"}].'
+        raise line_error(path, number, cause) from None
 
 
 def _place(path: Path, number: int, rest: str) -> tuple[str, int]:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
-from dasr.corpus.utterance import LABELS, Utterance
+from dasr.corpus.utterance import LABELS, NO_AUDIO, Utterance
 from dasr.corpus.validation import Header, validate
 
 
@@ -24,14 +24,18 @@ class Corpus:
     files: list[Path] = field(default_factory=list)  # what the reader read or looked for, audio aside
     lexicon: Path | None = None
     lm: Path | None = None
-    classes: Path | None = None
+    classes: Path | Mapping[str, Sequence[str]] | None = None
+    # For a corpus without audio, another recogniser's output. Either each set's lattices or N-best lists, by unit:
+    lattices: dict[str, dict[str, Path]] = field(default_factory=dict)
+    # or each utterance's words, by id, as a line of nbest.jsonl or of confusion networks:
+    hypotheses: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def to_manifests(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Manifests]:
     """Reports every bad row at once. Unreadable audio is not refused here, but marked with a "problem"."""
     headers, manifests = validate(sets.values()), {}
     for name, utterances in sets.items():
-        recordings = {u.recording: _recording(u, headers[u.audio]) for u in utterances}
+        recordings = {u.recording: _recording(u, headers[u.audio]) for u in utterances if u.audio != NO_AUDIO}
         supervisions = SupervisionSet.from_segments([_supervision(u, headers[u.audio]) for u in utterances])
         manifests[name] = Manifests(RecordingSet.from_recordings(recordings.values()), supervisions)
     return manifests
@@ -44,7 +48,7 @@ def _recording(utterance: Utterance, header: Header) -> Recording:
 
 
 def _supervision(utterance: Utterance, header: Header) -> SupervisionSegment:
-    length = header.seconds
+    length = (utterance.end or 0.0) if utterance.audio == NO_AUDIO else header.seconds
     start = min(utterance.start, length)
     everything = 0 if header.channels == 1 else list(range(header.channels))
     custom = {label: value for label in LABELS if (value := getattr(utterance, label)) is not None}

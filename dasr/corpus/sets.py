@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from lhotse import Recording, SupervisionSegment
+from lhotse import Recording, SupervisionSegment, SupervisionSet
 
 from dasr.core.errors import UserError
 from dasr.corpus.manifests import Manifests
@@ -20,34 +20,46 @@ from dasr.corpus.utterance import manifest_path, tolerate
 log = logging.getLogger(__name__)
 
 MOST_HELD_OUT = 7200  # seconds in a carved set
+TEXT_SECONDS = 3  # what an utterance without audio counts for
 LEAST_GROUPS = 5  # speakers or dialogues, to carve by them
 
 Segments = list[SupervisionSegment]
 
 
-def save_sets(given: dict[str, Manifests], options: CorpusOptions, folder: Path) -> dict[str, dict[str, Any]]:
-    """Returns a summary of each set. A speaker's utterances are adjacent in the manifests."""
+def split_sets(given: dict[str, Manifests], options: CorpusOptions, recognised: bool = False) -> dict[str, Manifests]:
+    """With dev and test, and without the training utterances that cannot be used.
+
+    Those need a transcript, unless they are already `recognised`.
+    """
     if "train" not in given:
         raise UserError(f"The corpus has no training set, only: {', '.join(given) or 'nothing'}.")
-    sets = {name: _usable(name, manifests, options) for name, manifests in given.items()}
+    spoken = len(given["train"].recordings) > 0
+    sets = {name: _usable(name, manifests, options, recognised) for name, manifests in given.items()}
     for name in ("test", "dev"):
         if name not in sets:
-            sets["train"], sets[name] = _carve(sets["train"], name, options)
-    for name in sorted(sets.keys() - {"train"}):
+            sets["train"], sets[name] = _carve(sets["train"], name, options, spoken)
+    for name in sorted(sets.keys() - {"train"}) if spoken else ():
         if shared := {segment.speaker for segment in sets["train"]} & {segment.speaker for segment in sets[name]}:
             log.warning('%d speaker(s) of "%s" are also in training, such as %s.', len(shared), name, min(shared))
+    return {
+        name: Manifests(given.get(name, given["train"]).recordings, SupervisionSet.from_segments(segments))
+        for name, segments in sets.items()
+    }
 
+
+def save_sets(sets: dict[str, Manifests], folder: Path) -> dict[str, dict[str, Any]]:
+    """Returns a summary of each set. A speaker's utterances are adjacent in the manifests."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, segments in sets.items():
-        segments.sort(key=lambda segment: (segment.speaker, segment.recording_id, segment.start, segment.id))
-        recordings = {recording.id: recording for recording in given.get(name, given["train"]).recordings}
-        used = {segment.recording_id: recordings[segment.recording_id] for segment in segments}
+    for name, manifests in sets.items():
+        segments = sorted(manifests.supervisions, key=lambda s: (s.speaker, s.recording_id, s.start, s.id))
+        recordings = {recording.id: recording for recording in manifests.recordings}
+        used = {s.recording_id: recordings[s.recording_id] for s in segments if recordings}
         _save(manifest_path(folder, "recordings", name), used.values())
         _save(manifest_path(folder, "supervisions", name), segments)
-    return {name: _summary(segments) for name, segments in sorted(sets.items())}
+    return {name: _summary(list(sets[name].supervisions)) for name in sorted(sets)}
 
 
-def _usable(name: str, manifests: Manifests, options: CorpusOptions) -> Segments:
+def _usable(name: str, manifests: Manifests, options: CorpusOptions, recognised: bool) -> Segments:
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise UserError(f'"{name}" cannot name a set, since it names a folder too. Use letters, digits and dashes.')
     segments = list(manifests.supervisions)
@@ -60,25 +72,30 @@ def _usable(name: str, manifests: Manifests, options: CorpusOptions) -> Segments
             problems[segment.id] = problem
         elif segment.text is not None:
             segment.text = " ".join(options.respell.get(word, word) for word in segment.text.split())
-        elif name == "train":
+        elif name == "train" and not recognised and (manifests.recordings or _label(segment, "role") != "system"):
             problems[segment.id] = f'"{segment.id}" has no transcript.'
     tolerate(name, list(problems.values()), len(segments))
     return [segment for segment in segments if name != "train" or segment.id not in problems]
 
 
-def _carve(segments: Segments, name: str, options: CorpusOptions) -> tuple[Segments, Segments]:
-    """Holds out whole speakers if there are enough, or else whole dialogues, or else utterances."""
+def _carve(segments: Segments, name: str, options: CorpusOptions, spoken: bool) -> tuple[Segments, Segments]:
+    """Holds out whole speakers if there are enough, or else whole dialogues, or else utterances.
+
+    Without audio, dialogues come first.
+    """
     keys: dict[str, Callable[[SupervisionSegment], str]] = {
         "speaker": lambda segment: segment.speaker,
         "dialogue": lambda segment: _label(segment, "dialogue") or segment.id,
         "utterance": lambda segment: segment.id,
     }
+    if not spoken and _label(segments[0], "dialogue"):
+        del keys["speaker"]
     kind = next((kind for kind, key in keys.items() if len(set(map(key, segments))) >= LEAST_GROUPS), None)
     if kind is None:
         raise UserError(f'{len(segments)} training utterances are too few to carve a "{name}" set from.')
     seconds: dict[str, float] = defaultdict(float)
     for segment in segments:
-        seconds[keys[kind](segment)] += segment.duration
+        seconds[keys[kind](segment)] += segment.duration if spoken else TEXT_SECONDS
     wanted, held = min(options.held_out * sum(seconds.values()), MOST_HELD_OUT), set[str]()
     for group in sorted(seconds, key=lambda group: hashlib.sha256(f"{options.seed} {group}".encode()).digest())[:-1]:
         if held and wanted < seconds[group] / 2:

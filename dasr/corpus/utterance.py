@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from dasr.core.errors import UserError, listing
 from dasr.core.files import read_json_lines
@@ -12,8 +13,27 @@ from dasr.corpus.audio import Source
 log = logging.getLogger(__name__)
 
 LONGEST_SECONDS = 600
+MOST_WORDS = 5000
 MOST_UNREADABLE = 0.02  # of a set
-LABELS = ("act", "context", "dialogue", "turn", "ctm")  # a supervision's custom fields
+LABELS = (
+    "act",
+    "context",
+    "dialogue",
+    "turn",
+    "ctm",
+    "role",
+    "slots",
+    "context_slots",
+)  # a supervision's custom fields
+NO_AUDIO = Source("")
+
+
+class Slot(NamedTuple):
+    """A part of a turn's meaning. A bare act has no slot and no value."""
+
+    act: str
+    slot: str | None = None
+    value: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +52,9 @@ class Utterance:
     turn: int | None = None
     ctm: str | None = None  # "FILE CHANNEL" in CTM output, where that is not the recording and its channel
     origin: str = ""  # the file and line that define it, for messages
+    role: str | None = None  # a "system" turn is known context, and no part of the classified turns' history
+    slots: tuple[Slot, ...] | None = None
+    context_slots: tuple[Slot, ...] | None = None  # those of the known preceding act
 
 
 def manifest_path(folder: Path, kind: str, name: str) -> Path:
@@ -48,16 +71,21 @@ def read_utterances(folder: Path, name: str) -> list[Utterance]:
         Utterance(
             id=row["id"],
             recording=row["recording_id"],
-            audio=sources[row["recording_id"]],
+            audio=sources.get(row["recording_id"], NO_AUDIO),
             speaker=row["speaker"],
             text=row.get("text"),
             start=row["start"],
             end=row["start"] + row["duration"],
             channel=row["channel"] if isinstance(row["channel"], int) else None,
-            **{label: row.get("custom", {}).get(label) for label in LABELS},
+            **_labels(row.get("custom", {})),
         )
         for row in read_json_lines(manifest_path(folder, "supervisions", name))
     ]
+
+
+def _labels(custom: dict[str, Any]) -> dict[str, Any]:
+    own = {label: custom[label] for label in LABELS if label in custom}
+    return own | {label: tuple(map(Slot._make, own[label])) for label in own if label.endswith("slots")}
 
 
 def tolerate(name: str, problems: Sequence[str], total: int) -> None:

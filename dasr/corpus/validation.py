@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dasr.core.errors import UserError, listing
 from dasr.core.executor import Executor
 from dasr.corpus.audio import AudioError, Source
-from dasr.corpus.utterance import LONGEST_SECONDS, Utterance
+from dasr.corpus.utterance import LONGEST_SECONDS, MOST_WORDS, NO_AUDIO, Utterance
 
 OVERSHOOT = 0.5  # seconds by which a segment may pass its recording's end, and be clipped; the same as in Kaldi
 
@@ -46,6 +46,8 @@ def clipped(utterances: Sequence[Utterance], longest: float = LONGEST_SECONDS) -
 
 
 def _read_header(source: Source) -> Header:
+    if source == NO_AUDIO:
+        return Header(16000, 0, 1)
     try:
         with source.open() as file:
             problem = None if file.frames else f"{source.location} holds no samples."
@@ -64,7 +66,9 @@ def _fault(utterance: Utterance, header: Header, longest: float) -> str | None:
     start, end = utterance.start, length if utterance.end is None else utterance.end
     if any(len(key.split()) != 1 for key in (utterance.id, utterance.recording)):
         return f"the id {name} is empty or holds a space, which Kaldi's formats cannot carry. Rename it."
-    if header.problem:
+    if len((utterance.text or "").split()) > MOST_WORDS:
+        return f"{name} has more than {MOST_WORDS} words, which is the limit. Cut it into turns."
+    if header.problem or utterance.audio == NO_AUDIO:
         return None
     if end > length + OVERSHOOT:
         return (

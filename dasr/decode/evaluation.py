@@ -13,7 +13,7 @@ from dasr.core.arrays import BoolArray, FloatArray, IntArray
 from dasr.core.executor import Executor
 from dasr.core.options import Options
 from dasr.lang.scoring import Errors, percent
-from dasr.lang.text import scored_words
+from dasr.lang.text import has_han, scored_words
 from dasr.lattice.confidence import USUAL, Calibration, confidence_features, normalised_cross_entropy
 from dasr.lattice.confusion import confusion_network
 from dasr.lattice.lattice import Lattice, Weights
@@ -38,7 +38,8 @@ class Scorer:
 
         self._classes: IntArray = np.array([sum(encode([symbol])) for symbol in symbols], np.int32)
         self._references = {index: encode(words) for index, words in references.items()}
-        self._executor = executor
+        self._executor, self._spellings = executor, ["", *classes]
+        self._judgements: dict[tuple[object, ...], tuple[FloatArray, BoolArray]] = {}
 
     def _errors(self, index: int, lattice: Lattice, grid: Sequence[Weights]) -> list[Errors]:
         @cache
@@ -70,8 +71,19 @@ class Scorer:
     def calibrate(self, shards: Sequence[Path], weights: Weights) -> Calibration:
         return Calibration.fit(*self._judged(shards, weights))
 
+    def character_error(self, shards: Sequence[Path], weights: Weights) -> float:
+        def errors(index: int, lattice: Lattice) -> Errors:
+            (best,) = best_label_sequences(lattice, self._classes[lattice.label], [weights])
+            texts = ("".join(self._spellings[word] for word in words) for words in (self._references[index], best))
+            return Errors.between(*map(list, texts))
+
+        items = (item for path in shards for item in load_lattices(path).items() if item[0] in self._references)
+        return Errors.sum(errors(*item) for item in items).rate
+
     def _judged(self, shards: Sequence[Path], weights: Weights) -> tuple[FloatArray, BoolArray]:
         """For each scored token of the best paths: its confidence's features, and whether it is right."""
+        if known := self._judgements.get((weights, *shards)):
+            return known
 
         def judge(index: int, lattice: Lattice) -> tuple[FloatArray, BoolArray]:
             network = confusion_network(lattice, weights, mbr=False)
@@ -84,7 +96,7 @@ class Scorer:
 
         none = np.empty((0, len(USUAL))), np.empty(0, bool)
         features, right = zip(none, *(pair for part in self._executor.map(run, shards) for pair in part), strict=True)
-        return np.concatenate(features), np.concatenate(right)
+        return self._judgements.setdefault((weights, *shards), (np.concatenate(features), np.concatenate(right)))
 
     def figures(self, shards: Sequence[Path], weights: Weights, calibration: Calibration) -> dict[str, Any]:
         """Error rates are percentages. Without references there is only the lattices' size."""
@@ -109,6 +121,8 @@ class Scorer:
             "oracle_error": percent(fewest, errors.tokens),
             "mbr_error": percent(mbr, errors.tokens),
         }
+        if self._references and any(map(has_han, self._spellings)):
+            rates["character_error"] = self.character_error(shards, weights)
         sureness = {"confidence_nce": normalised_cross_entropy(calibration.confidences(features), right)}
         density = {"arcs_per_frame": round(arcs / max(frames, 1), 3), "depth": round(covered / max(frames, 1), 2)}
         return (rates | sureness if self._references else {}) | density | {"partial_lattices": partial}

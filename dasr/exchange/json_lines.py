@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -32,23 +32,30 @@ class _Bin(BaseModel):
     end: Seconds = 0
 
 
-class _Line(BaseModel, coerce_numbers_to_str=True):
+class Line(BaseModel, coerce_numbers_to_str=True):
     id: str
     hypotheses: list[_Hypothesis] | None = None
     bins: list[_Bin] | None = None
 
 
+AnyLine = TypeVar("AnyLine", bound=Line)
+
+
 def read_json_lattices(source: Source, symbols: Symbols, frame_shift: float) -> Iterator[Bundle]:
-    return bundled(_lattice(source, number, text, symbols, frame_shift) for number, text in source.lines() if text)
+    lines = ((number, parse_line(source, number, text, Line)) for number, text in source.lines() if text)
+    return bundled(line_lattice(source, *pair, symbols, frame_shift) for pair in lines)
 
 
-def _lattice(source: Source, number: int, text: str, symbols: Symbols, frame_shift: float) -> Bundle:
+def parse_line(source: Source, number: int, text: str, kind: type[AnyLine]) -> AnyLine:
     try:
-        line = _Line.model_validate_json(text)
+        return kind.model_validate_json(text)
     except ValidationError as error:
         first, key = error.errors()[0], text.partition('"id"')[2].split('"')[1:2]
         cause = f"{'.'.join(map(str, first['loc'])) or 'this line'}: {first['msg']}."
         raise source.error(number, "".join(key), cause) from None
+
+
+def line_lattice(source: Source, number: int, line: Line, symbols: Symbols, frame_shift: float) -> Bundle:
     try:
         if line.hypotheses is not None:
             rows = _paths(line.hypotheses, symbols)

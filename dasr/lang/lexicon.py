@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, offsets_of, ranges
+from dasr.core.arrays import FloatArray, IntArray, gather, offsets_of
 from dasr.core.files import Stored
 from dasr.lang.dictionary import NOISE, SILENCE, Dictionary
+from dasr.lang.mandarin import FINALS, INITIALS, is_pinyin
 from dasr.lang.text import EPSILON, Speller
 
 SILENCE_PHONE, NOISE_PHONE, FIRST_SPEECH_PHONE = range(3)
@@ -16,6 +17,8 @@ SILENCE_PHONE, NOISE_PHONE, FIRST_SPEECH_PHONE = range(3)
 
 def phone_set(dictionary: Dictionary) -> list[str]:
     used = {phone for variants in dictionary.values() for pronunciation in variants for phone in pronunciation}
+    if is_pinyin(used):  # any word can be read, and may need any unit
+        used = {*INITIALS, *FINALS}
     return [SILENCE, NOISE, *sorted(used - {SILENCE, NOISE})]
 
 
@@ -74,7 +77,7 @@ class Lexicon(Stored):
 
     def phones_of(self, entries: IntArray) -> IntArray:
         starts = self.phone_offsets[entries]
-        return self.entry_phones[ranges(starts, self.phone_offsets[entries + 1] - starts)]
+        return gather(self.entry_phones, starts, self.phone_offsets[entries + 1] - starts)
 
     def spell(self, words: IntArray) -> IntArray:
         """The first pronunciations of the words, as words of `of_phones`."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from dasr.core.errors import UserError, listing
 from dasr.lang.dictionary import NOISE, Dictionary, cmudict_path, read_dictionary
 from dasr.lang.lexicon import Lexicon, phone_set
-from dasr.lang.text import Speller, fold, tokens
+from dasr.lang.mandarin import pinyin_dictionary
+from dasr.lang.text import Speller, fold, has_han, tokens
 from dasr.lang.vocabulary import Pronouncer, letter_dictionary
 
 log = logging.getLogger(__name__)
@@ -38,15 +39,7 @@ def prepare_lexicon(
     spoken = Counter(token for text in texts for token in tokens(text))
     if not spoken:
         raise UserError("The training transcripts hold no words.")
-    pronouncer = Pronouncer(read_dictionary(path or cmudict_path()), guess)
-    covered = sum(count for token, count in spoken.items() if not pronouncer.lacks(token)) / spoken.total()
-    if covered < LEAST_COVERAGE and path:
-        raise UserError(
-            f"{path} has only {covered:.0%} of the training words. Is it the right lexicon, with spaces between fields?"
-        )
-    if covered < LEAST_COVERAGE:
-        log.warning("CMUdict has only %.0f%% of the training words, so letters stand for phones.", 100 * covered)
-        pronouncer = Pronouncer(letter_dictionary(sorted({fold(token) for token in [*spoken, *lm_words]})), guess)
+    pronouncer = choose_pronouncer(spoken, path, lm_words, guess)
 
     own = Speller.by_frequency([*spoken.elements(), *lm_words])
     spellers = [pronouncer.speller, own] if path else [own]
@@ -77,6 +70,22 @@ def prepare_lexicon(
         if (kept := variants if not model_phones else [v for v in variants if set(v) <= set(phones)])
     }
     return Prepared(Lexicon.build(entries, phones), usable, unknown)
+
+
+def choose_pronouncer(spoken: Counter[str], path: Path | None, more_words: Sequence[str], guess: bool) -> Pronouncer:
+    """With the dictionary at `path`; or else pinyin, CMUdict or letters, whichever suits the `spoken` words."""
+    words, enough = sorted({fold(token) for token in [*spoken, *more_words]}), LEAST_COVERAGE * spoken.total()
+    if not path and sum(count for token, count in spoken.items() if has_han(token)) > enough:
+        return Pronouncer(pinyin_dictionary(words), guess)
+    pronouncer = Pronouncer(read_dictionary(path or cmudict_path()), guess)
+    covered = sum(count for token, count in spoken.items() if not pronouncer.lacks(token))
+    if covered >= enough:
+        return pronouncer
+    share = f"{covered / spoken.total():.0%} of the training words"
+    if path:
+        raise UserError(f"{path} has only {share}. Is it the right lexicon, with spaces between fields?")
+    log.warning("CMUdict has only %s, so letters stand for phones.", share)
+    return Pronouncer(letter_dictionary(words), guess)
 
 
 def _require_phones(entries: Dictionary, phones: list[str]) -> None:

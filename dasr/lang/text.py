@@ -9,6 +9,12 @@ BEGIN, END, EPSILON = "<s>", "</s>", "<eps>"
 
 _TOKEN = re.compile(r"\[[^\[\]]*\]|\S+")
 _MARK = re.compile(r"\[.*\]|<.*>|\w+-|!sil", re.IGNORECASE)
+_HAN = re.compile("[\u3400-\u9fff]")
+
+
+def has_han(text: str) -> bool:
+    """Whether it holds a Chinese character."""
+    return not text.isascii() and _HAN.search(text) is not None
 
 
 def is_mark(word: str) -> bool:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from dasr.core.arrays import offsets_of
 from dasr.lang.dictionary import NOISE, SILENCE, Dictionary, Pronunciation
 from dasr.lang.g2p import Guesser
-from dasr.lang.lexicon import Lexicon
-from dasr.lang.text import Speller, is_mark
+from dasr.lang.lexicon import Lexicon, phone_set
+from dasr.lang.mandarin import is_pinyin, pinyin_dictionary
+from dasr.lang.text import Speller, has_han, is_mark
 
 SILENT_MARKS = {"!sil", "<sil>", "[silence]", "[sil]"}
 
@@ -21,6 +23,11 @@ class Pronouncer:
     def __init__(self, dictionary: Dictionary, guess: bool = True) -> None:
         self.dictionary, self.guess = dictionary, guess
         self.speller = Speller(dictionary)
+        self._spelled: dict[str, Pronunciation] = {}
+
+    @cached_property
+    def _reads_pinyin(self) -> bool:
+        return any(map(has_han, self.dictionary)) and is_pinyin(phone_set(self.dictionary))
 
     @cached_property
     def _guesser(self) -> Guesser:
@@ -35,6 +42,8 @@ class Pronouncer:
         if is_mark(word):
             return [(SILENCE if word.lower() in SILENT_MARKS else NOISE,)]
         parts = [self.speller.find(part) for part in word.split("-")]
+        if self._reads_pinyin and (read := pinyin_dictionary([word])):
+            return read[word]
         if all(parts):
             return [
                 tuple(phone for part in parts if part for phone in self.dictionary[part][0] if phone != SILENCE)
@@ -48,6 +57,13 @@ class Pronouncer:
         unknown = [word for word, variants in found.items() if variants is None]
         guesses = dict(zip(unknown, self._guesser.guess(unknown), strict=True)) if unknown and self.guess else {}
         return {word: variants or [guesses.get(word) or (NOISE,)] for word, variants in found.items()}
+
+    def spell(self, sentences: Sequence[Sequence[str]]) -> list[Pronunciation]:
+        """Each sentence's phones, by its words' first pronunciations, without silence or noise."""
+        new = sorted({word for words in sentences for word in words} - self._spelled.keys())
+        for word, variants in self.pronounce(new).items():
+            self._spelled[word] = tuple(phone for phone in variants[0] if phone not in (SILENCE, NOISE))
+        return [tuple(chain.from_iterable(map(self._spelled.__getitem__, words))) for words in sentences]
 
     def extend(self, lexicon: Lexicon, texts: Sequence[str]) -> Lexicon:
         """`lexicon`, followed by the words of `texts` that it lacks."""

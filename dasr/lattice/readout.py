@@ -12,6 +12,7 @@ from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import DECIMALS, Lattice, Weights
 from dasr.lattice.paths import distinct_paths, token_posteriors
+from dasr.lattice.token_graph import TokenGraph
 
 
 class LanguageModel(Protocol):
@@ -26,6 +27,9 @@ class Readout:
     lm: LanguageModel | None
     weights: Weights
     calibration: Calibration = field(default_factory=Calibration)
+
+    def graph(self, lattice: Lattice) -> TokenGraph:
+        return TokenGraph.of(lattice, self.weights, self.symbols)
 
     def nbest(self, lattice: Lattice, count: int) -> list[Hypothesis]:
         """The `count` best distinct hypotheses."""

@@ -14,7 +14,7 @@ from dasr.acts.options import ActOptions
 from dasr.core.errors import UserError, listing, suggest
 from dasr.core.files import TextLoader, read_yaml
 from dasr.core.options import Options
-from dasr.corpus.options import CorpusOptions
+from dasr.corpus.options import CorpusOptions, SpeakOptions
 from dasr.decode.adaptation import MllrOptions
 from dasr.decode.evaluation import GridOptions
 from dasr.decode.k2_search import Backend
@@ -66,6 +66,7 @@ class ExportOptions(Options):
 
 class Config(Options):
     corpus: CorpusOptions
+    speak: SpeakOptions
     features: FeatureOptions
     lexicon: LexiconOptions
     lm: LmOptions
@@ -101,6 +102,8 @@ class Config(Options):
             raise UserError(f'decode.model is "{self.model}", but this run trains only {", ".join(self.trained)}.')
         if "words" not in self.decode.units:
             raise UserError("decode.units must be [words] or [words, phones].")
+        if self.acts.folds == 1:
+            raise UserError("acts.folds must be 0, for none, or at least 2.")
         return self
 
 
@@ -147,7 +150,7 @@ def _leaves(changes: dict[str, Any], known: Any, prefix: tuple[str, ...] = ()) -
         key, inner = tuple(str(name).replace("-", "_").split(".")), known
         for part in key:
             inner = inner.get(part) if isinstance(inner, dict) else None
-        is_group = isinstance(inner, dict) and key[-1] != "respell"
+        is_group = isinstance(inner, dict) and key[-1] not in ("respell", "names")
         leaves += (
             _leaves(value or {}, inner, prefix + key)
             if is_group and isinstance(value, dict | None)

@@ -23,7 +23,7 @@ from dasr.features.extract import extract
 from dasr.features.mfcc import FRAME_SHIFT
 from dasr.features.pauses import split_at_pauses
 from dasr.pipeline.model import Model
-from dasr.pipeline.turns import recognised_turns
+from dasr.pipeline.turns import UNITS, decoded, make_turns
 
 LONGEST_WHOLE = 60  # seconds; a longer recording is cut, unless segments or a transcript make it one utterance
 
@@ -67,9 +67,8 @@ def decode_audio(
             exporter = Exporter(unit, recognizer.lexicon, readout, model.nbest, model.name, fingerprint)
             exporter.write(shard_paths(scratch, unit), utterances, folder / unit, executor)
         if model.acts:
-            alone = {u.id for u in utterances if u.dialogue is None}
-            pairs = recognised_turns(utterances, [scratch], model.readouts, model.nbest)
-            turns = [replace(turn, alone=True) if turn.id in alone else turn for turn, _ in pairs]
+            words, phones = (decoded(unit, [scratch], model.readouts[unit], model.acts.hypotheses) for unit in UNITS)
+            turns = make_turns(utterances, words, phones)
             rows = ({"id": t.id, **asdict(d)} for t, d in zip(turns, model.acts.predict(turns), strict=True))
             write_json_lines(folder / "acts.jsonl", rows)
     return failed

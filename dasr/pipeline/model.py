@@ -72,7 +72,7 @@ class Recognition:
     nbest: tuple[Hypothesis, ...]
     act: str | None = None  # None if the model has no detectors
     scores: dict[str, float] = field(default_factory=dict)
-    slots: list[dict[str, str]] = field(default_factory=list)
+    slots: list[dict[str, str | None]] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"nbest": [hypothesis.to_json() for hypothesis in self.nbest]}
@@ -85,6 +85,8 @@ class Model:
             hint = (
                 f"Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "Stage 9 writes one, as model/."
             )
+            if (folder / "acts").is_dir():
+                hint = "Its corpus had no audio, so it can only classify text: use dasr classify."
             raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
         self.executor = Executor(nj, device=choose_device(device, nj)[0], gpu_allowed=device != "cpu")
         self.dictionary_path = folder / "dictionary.txt"
@@ -118,7 +120,7 @@ class Model:
             return None
         from dasr.acts.model import ActModel  # scikit-learn takes a second to import
 
-        return ActModel.load(self.folder / "acts", self.executor.jobs)
+        return ActModel.load(self.folder / "acts", self.executor.jobs, self.executor.device.name)
 
     def recognize(self, *files: Path | str, same_speaker: bool = False) -> list[Recognition]:
         """Each file is taken for a new speaker, unless `same_speaker`, which lets short files adapt together."""
@@ -159,14 +161,16 @@ class Model:
                 lengths.append(part.stop - part.start)
                 speakers.append("" if same_speaker else str(number))
         cepstra = Cepstra.of(np.concatenate([frames for _, frames, _ in heard]), lengths, speakers)
-        transforms = self.recognizer.adapt(cepstra, self.executor)
+        transforms, acts = self.recognizer.adapt(cepstra, self.executor), self.acts
 
         def decode(batch: slice) -> list[Turn]:
             turns = []
             decoded = self.recognizer.decode(cepstra[batch], transforms, self.executor.device)
             for (key, *_), lattices in zip(spans[batch], decoded, strict=True):
                 lists = {unit: tuple(self.readouts[unit].nbest(x, self.nbest)) for unit, x in lattices.items()}
-                turns.append(Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True))
+                graphs = {unit: self.readouts[unit].graph(x) for unit, x in lattices.items() if acts}
+                turn = Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True)
+                turns.append(replace(turn, word_graph=graphs.get("words"), phone_graph=graphs.get("phones")))
             return turns
 
         turns = [turn for batch in self.executor.map(decode, runs(cepstra.lengths, BATCH_FRAMES)) for turn in batch]
@@ -174,7 +178,7 @@ class Model:
             Recognition(*span, " ".join(turn.words[0].tokens), " ".join(turn.phones[0].tokens), turn.words)
             for span, turn in zip(spans, turns, strict=True)
         ]
-        if not self.acts:
+        if not acts:
             return results
-        pairs = zip(results, self.acts.predict(turns), strict=True)
+        pairs = zip(results, acts.predict(turns), strict=True)
         return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in pairs]

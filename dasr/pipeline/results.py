@@ -8,11 +8,10 @@ from dasr import __version__
 from dasr.pipeline.config import Config
 from dasr.pipeline.ledger import Record
 
-DETECTORS = ("drda", "phone_svm", "act")
-
 
 def collect_results(recipe: str, config: Config, root: Path, records: Mapping[str, Record]) -> dict[str, Any]:
-    results: dict[str, Any] = {"version": __version__, "recipe": recipe, "synthetic": config.corpus.synthetic}
+    synthetic = config.corpus.synthetic or config.speak.enabled
+    results: dict[str, Any] = {"version": __version__, "recipe": recipe, "synthetic": synthetic}
     results["work_dir"] = str(root)
     ordered = sorted(records.items(), key=lambda item: (item[1].stage, item[0]))
     for _, record in ordered:
@@ -42,30 +41,56 @@ def summary(results: Mapping[str, Any]) -> str:
         for model, figures in results.get("models", {}).items()
         for name, units in figures.get("scores", {}).items()
     ]
-    if not recognition:
-        return ""
     speech = "synthetic speech" if results["synthetic"] else "speech"
     heading = ["model", "set", "word error", "oracle", "density", "phone error", "oracle", "density"]
-    lines = [f"Recipe {results['recipe']}: recognition of {speech}; errors in %", *_table(heading, recognition)]
-    accuracies = results.get("acts", {}).get("accuracy", {})
-    if rows := [[results["model"], name, *(_cell(row, key) for key in DETECTORS)] for name, row in accuracies.items()]:
-        lines += [
-            "",
-            f"Dialogue acts from recognised {speech}; accuracy in %",
-            *_table(["model", "set", *DETECTORS], rows),
-        ]
-    if "model" in results:
-        root = Path(results["work_dir"])
-        root = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
-        lines += [
-            "",
-            *(
-                f"{unit[:-1].capitalize() + ' lattices:':16}{root}/export/test/{unit}/lat.txt.gz"
-                for unit in results["units"]
-            ),
-        ]
-        lines += [f"{'Model:':16}{root}/model", f"{'All figures:':16}{root}/results.json"]
-    return "\n".join(lines)
+    title = f"Recipe {results['recipe']}: recognition of {speech}; errors in %"
+    parts = [[title, *_table(heading, recognition), *_character_errors(results)]] if recognition else []
+    if "acts" in results:
+        parts.append(_acts(results["acts"], results.get("model", "-"), speech))
+    root = Path(results["work_dir"])
+    root = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+    places = {
+        f"{unit[:-1].capitalize()} lattices": f"export/test/{unit}/lat.txt.gz" for unit in results.get("units", ())
+    }
+    if "acts" in results:
+        places["Acts"] = "export/test/acts.jsonl"
+        places |= {"Clusters": "export/clusters.json"} if "discovery" in results["acts"] else {}
+    if places:
+        places |= {"Model": "model", "All figures": "results.json"}
+        parts.append([f"{name + ':':16}{root / path}" for name, path in places.items()])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _character_errors(results: Mapping[str, Any]) -> list[str]:
+    scores = results.get("models", {}).get(results.get("model"), {}).get("scores", {})
+    rates = [
+        f"{name} {units['words']['character_error']:.1f}"
+        for name, units in scores.items()
+        if "character_error" in units["words"]
+    ]
+    return [f"Character error: {', '.join(rates)}"] if rates else []
+
+
+def _acts(acts: Mapping[str, Any], model: str, speech: str) -> list[str]:
+    if not acts["accuracy"]:
+        return []
+    source = acts.get("source", "speech").replace("speech", f"recognised {speech}")
+    measure = "agreement with the discovered clusters" if acts.get("discovered") else "accuracy"
+    names = list(next(iter(acts["accuracy"].values())))
+    rows = [[model, name, *(_cell(row, key) for key in names)] for name, row in acts["accuracy"].items()]
+    lines = [f"Dialogue acts from {source}; {measure} in %", *_table(["model", "set", *names], rows)]
+    for name, figures in acts.get("evaluation", {}).items():
+        if name in ("test", "folds"):
+            final = figures["detectors"]["act"]
+            facts = [
+                "95% interval {:.1f} to {:.1f}".format(*final["interval"]),
+                f"macro F1 {final['macro_f1']:.1f}",
+                f"calibration error {figures['calibration_error']:.3f}",
+                *([f"slot F1 {figures['slot_f1']:.1f}"] if "slot_f1" in figures else []),
+                *(f"{role} {own['act']:.1f}" for role, own in figures.get("roles", {}).items()),
+            ]
+            lines.append(f"Final act, {name}: {'; '.join(facts)}")
+    return lines
 
 
 def _cell(figures: Mapping[str, float], key: str) -> str:

@@ -23,11 +23,12 @@ from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
 from dasr.pipeline.step import NotNeeded, Step, load_steps
 from dasr.pipeline.usage import measure
-from dasr.pipeline.work import WorkDir
+from dasr.pipeline.work import WorkDir, has_audio
 
 log = logging.getLogger(__name__)
 
 LAST_STAGE = 12
+SPEECH_STAGES = range(2, 10)
 DELIVERED = ("export", "model")  # other people read these, so nothing stale may stay there
 
 
@@ -179,6 +180,8 @@ class _Runner:
         figures, not_needed = None, None
         with _logging_to(root / "log" / f"{step.name}.log"), measure() as usage:
             try:
+                if step.number in SPEECH_STAGES and not has_audio(root):
+                    raise NotNeeded("the corpus has no audio")
                 figures = step.action(work, *step.values(self.config))
             except NotNeeded as why:
                 not_needed = f"not needed: {why}"

@@ -1,26 +1,53 @@
-"""From utterances and their lattices to the turns that detectors read, and from decisions to accuracies."""
+"""From a work folder's utterances, and what was heard in them, to the turns that detectors read."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from dasr.acts.turn import Turn
 from dasr.core.arrays import IntArray
-from dasr.core.errors import UserError
-from dasr.core.files import read_yaml
+from dasr.core.errors import UserError, listing
+from dasr.core.files import keyed_lines, read_yaml
 from dasr.corpus.utterance import Utterance
 from dasr.decode.batch import stored_lattices
 from dasr.decode.recognizer import Unit
-from dasr.lang.scoring import percent
+from dasr.decode.references import spoken_phones
+from dasr.lang.dictionary import Dictionary
+from dasr.lang.prepare import choose_pronouncer
+from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.readout import Readout
+from dasr.pipeline.hypotheses import Heard, as_phones, from_lattice, read_heard, words_of
+from dasr.pipeline.training import Transcripts
+from dasr.pipeline.work import WorkDir, has_audio
+from dasr.search.alignment import Alignments
 
-if TYPE_CHECKING:
-    from dasr.acts.model import Decision
+log = logging.getLogger(__name__)
 
-Labelled = list[tuple[Turn, str | None]]
+UNITS: tuple[Unit, ...] = get_args(Unit)
+MOST_MISSING = 0.5  # of a set's utterances, in another recogniser's output
+
+ByIndex = Mapping[int, Heard]
+Said = tuple[tuple[str, ...], tuple[str, ...]]  # a transcript's words and phones
+
+
+class TurnSet(NamedTuple):
+    """In the order of their ids."""
+
+    turns: list[Turn]
+    utterances: list[Utterance]
+
+
+@dataclass(frozen=True)
+class CorpusTurns:
+    sets: dict[str, TurnSet]
+    classes: dict[str, list[str]]
+    source: str  # "speech", "text" or "another recogniser's output"
+    dictionary: Dictionary | None = None  # what gave the phones, if there was no audio
 
 
 def assign_folds(utterances: Sequence[Utterance], count: int, most: int) -> list[IntArray]:
@@ -40,55 +67,117 @@ def assign_folds(utterances: Sequence[Utterance], count: int, most: int) -> list
     return [np.sort(np.concatenate(groups[fold::count])) for fold in range(min(count, len(groups)))]
 
 
-def recognised_turns(
-    utterances: Sequence[Utterance],
-    folders: Sequence[Path],
-    readouts: Mapping[Unit, Readout],
-    count: int,
-    transcripts: Sequence[tuple[list[str], list[str]]] = (),
-) -> Labelled:
-    """A turn for each utterance decoded in `folders`, in the order of their ids. `transcripts` are words and phones."""
-    words, phones = (
-        {
-            index: tuple(readouts[unit].nbest(lattice, count))
-            for folder in folders
-            for index, lattice in stored_lattices(folder, unit)
-        }
-        for unit in readouts
-    )
-    turns: Labelled = []
-    latest: dict[str | None, Turn] = {}
-    for index in sorted(words, key=lambda index: utterances[index].turn or 0):
-        utterance = utterances[index]
+def make_turns(
+    utterances: Sequence[Utterance], words: ByIndex, phones: ByIndex, transcripts: Mapping[int, Said] = {}
+) -> list[Turn]:
+    """In the order of their ids. An utterance that is not in `words` was not recognised, and is its transcript."""
+    turns, latest = [], dict[str | None, Turn]()
+    for index in sorted(range(len(utterances)), key=lambda index: utterances[index].turn or 0):
+        u, said = utterances[index], transcripts.get(index)
+        own = (words[index], phones[index]) if index in words else [Heard((Hypothesis(x),)) for x in said or ((), ())]
         turn = Turn(
-            utterance.id,
-            words[index],
-            phones[index],
-            utterance.speaker,
-            utterance.context,
-            previous=latest.get(utterance.dialogue),
-            word_transcript=tuple(transcripts[index][0]) if transcripts else None,
-            phone_transcript=tuple(transcripts[index][1]) if transcripts else None,
+            u.id,
+            own[0].hypotheses,
+            own[1].hypotheses,
+            u.speaker,
+            u.context,
+            previous=latest.get(u.dialogue),
+            alone=u.dialogue is None,
+            word_transcript=said[0] if said else None,
+            phone_transcript=said[1] if said else None,
+            slots=u.slots,
+            context_slots=u.context_slots or (),
+            role=u.role,
+            times=(u.start, u.end) if u.end else None,
+            word_graph=own[0].graph,
+            phone_graph=own[1].graph,
         )
-        if utterance.dialogue is not None and (utterance.act is not None or not transcripts):
-            latest[utterance.dialogue] = turn
-        turns.append((turn, utterance.act))
-    return sorted(turns, key=lambda pair: pair[0].id)
+        if u.dialogue is not None and u.role != "system":
+            latest[u.dialogue] = turn
+        turns.append(turn)
+    return sorted(turns, key=lambda turn: turn.id)
 
 
-def labelled(pairs: Labelled) -> tuple[list[Turn], list[str]]:
-    return [turn for turn, act in pairs if act is not None], [act for _, act in pairs if act is not None]
+def decoded(unit: Unit, folders: Sequence[Path], readout: Readout, count: int) -> ByIndex:
+    lattices = (item for folder in folders for item in stored_lattices(folder, unit))
+    return {index: from_lattice(lattice, readout, count) for index, lattice in lattices}
 
 
-def accuracies(decisions: Sequence["Decision"], acts: Sequence[str | None]) -> dict[str, float]:
-    """In per cent, for each detector and for the final act, over the turns that have one."""
-    right: Counter[str] = Counter()
-    for decision, act in zip(decisions, acts, strict=True):
-        if act is not None:
-            right.update(
-                {name: int(chosen == act) for name, chosen in [*decision.detectors.items(), ("act", decision.act)]}
-            )
-    return {name: percent(count, len(acts) - acts.count(None)) for name, count in right.items()}
+def corpus_turns(work: WorkDir, count: int, lexicon: Path | None, acoustic_scale: float | None) -> CorpusTurns:
+    """With up to `count` hypotheses each. `lexicon` and `acoustic_scale` are for a corpus without audio."""
+    classes = read_classes(path) if (path := work.corpus_file("classes")) else {}
+    utterances = {name: work.utterances(name) for name in work.corpus["sets"]}
+    if has_audio(work.root):
+        turns, source, dictionary = _spoken_turns(work, utterances, count), "speech", None
+    else:
+        turns, dictionary = _written_turns(work, utterances, count, lexicon, acoustic_scale)
+        source = "another recogniser's output" if any(work.corpus["lattices"].values()) else "text"
+    sets = {name: TurnSet(own, sorted(utterances[name], key=lambda u: u.id)) for name, own in turns.items()}
+    return CorpusTurns(sets, classes, source, dictionary)
+
+
+def _spoken_turns(work: WorkDir, utterances: Mapping[str, list[Utterance]], count: int) -> dict[str, list[Turn]]:
+    lexicon, readouts = work.lexicon(), {unit: work.readout(unit) for unit in UNITS}
+    sentences = Transcripts.read(work).sentences()
+    aligned = spoken_phones(Alignments.load(work.input("exp/{model}/model/alignments.npz")), sentences, lexicon)
+    turns = {}
+    for name, own in utterances.items():
+        if name == "train":
+            folders = sorted(work.input("exp/{model}/crossfit").glob("fold*"))
+            said = {i: (tuple(lexicon.words[w] for w in sentences[i]), tuple(p)) for i, p in enumerate(aligned)}
+        else:
+            folders = [work.input(f"exp/{{model}}/decode/{name}")]
+            said = _references(work.input(f"exp/{{model}}/scores/{name}"), own)
+        words, phones = (decoded(unit, folders, readouts[unit], count) for unit in UNITS)
+        turns[name] = make_turns(own, words, phones, said)
+    return turns
+
+
+def _references(folder: Path, utterances: Sequence[Utterance]) -> dict[int, Said]:
+    phones = keyed_lines(folder / "phones.ref.txt")
+    return {
+        i: (words_of(u.text or ""), tuple(phones[u.id][1].split())) for i, u in enumerate(utterances) if u.id in phones
+    }
+
+
+def _written_turns(
+    work: WorkDir, utterances: Mapping[str, list[Utterance]], count: int, lexicon: Path | None, scale: float | None
+) -> tuple[dict[str, list[Turn]], Dictionary]:
+    heard: dict[str, dict[str, ByIndex]] = {name: {} for name in utterances}
+    for name, paths in work.corpus["lattices"].items():
+        for unit, path in paths.items():
+            if Path(path).is_absolute():
+                work.watch([path, *Path(path).glob("*")])
+            heard[name][unit] = _outside(work.root / path, utterances[name], count, scale)
+    texts = {
+        name: {i: words_of(u.text) for i, u in enumerate(own) if u.text is not None} for name, own in utterances.items()
+    }
+    lists = (one.hypotheses[0].tokens for one in heard["train"].get("words", {}).values() if one.hypotheses)
+    spoken = Counter(word for words in (*texts["train"].values(), *lists) for word in words)
+    pronouncer = choose_pronouncer(spoken, work.corpus_file("lexicon", lexicon), (), guess=True)
+    turns = {}
+    for name, own in utterances.items():
+        words, written = heard[name].get("words", {}), list(texts[name].values())
+        if "phones" in heard[name] and not words:
+            raise UserError(f'The set "{name}" has phone lattices, but no word lattices or N-best lists.')
+        phones = heard[name].get("phones") or dict(zip(words, as_phones(list(words.values()), pronouncer), strict=True))
+        said = dict(zip(texts[name], zip(written, pronouncer.spell(written), strict=True), strict=True))
+        turns[name] = make_turns(own, words, phones, said)
+    return turns, pronouncer.dictionary
+
+
+def _outside(path: Path, utterances: Sequence[Utterance], count: int, acoustic_scale: float | None) -> ByIndex:
+    """An utterance that the file lacks gets no hypothesis."""
+    indexes = {u.id: index for index, u in enumerate(utterances)}
+    found = {indexes[line.id]: heard for line, heard in read_heard(path, count, acoustic_scale, indexes)}
+    missing = [f'"{u.id}"' for index, u in enumerate(utterances) if index not in found and u.role != "system"]
+    if len(missing) > MOST_MISSING * len(utterances):
+        raise UserError(
+            f"{path} lacks {len(missing)} of {len(utterances)} utterances. Check its ids:\n{listing(missing)}"
+        )
+    if missing:
+        log.warning("%s lacks %d utterance(s), which are taken as empty:\n%s", path, len(missing), listing(missing))
+    return {index: found.get(index, Heard()) for index in indexes.values()}
 
 
 def read_classes(path: Path) -> dict[str, list[str]]:

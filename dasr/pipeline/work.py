@@ -23,6 +23,12 @@ from dasr.pipeline.step import Step
 from dasr.search.graph import Graph
 
 
+def has_audio(root: Path) -> bool:
+    """Whether the corpus in a work folder has any."""
+    path = root / "data/manifests/corpus.json"
+    return not path.exists() or read_json(path).get("audio", True)
+
+
 class WorkDir:
     def __init__(self, root: Path, partial: Path, step: Step, recipe: Recipe, executor: Executor) -> None:
         self.root, self.executor, self.model = root, executor, step.model
@@ -58,10 +64,13 @@ class WorkDir:
         return read_json(self.input("data/manifests/corpus.json"))
 
     def corpus_file(self, kind: str, instead: Path | None = None) -> Path | None:
-        """The corpus's "lexicon", "lm" or "classes", unless an option names another. It is watched."""
+        """The corpus's "lexicon", "lm" or "classes", unless an option names another.
+
+        It is watched, unless stage 1 wrote it.
+        """
         path = instead or self.corpus[kind]
-        self.watch([path] if path else [])
-        return Path(path) if path else None
+        self.watch([self.root / path] if path and Path(path).is_absolute() else [])
+        return self.root / path if path else None
 
     @property
     def held_out_sets(self) -> list[str]:

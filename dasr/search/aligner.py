@@ -9,7 +9,7 @@ import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, vector_kernel
 from dasr.search.alignment import UNALIGNED, Alignments
-from dasr.search.hmm import STATES, Hmms
+from dasr.search.hmm import ABSENT, STATES, Hmms
 from dasr.search.transcript_graph import TranscriptGraphs
 
 ACOUSTIC_SCALE = 0.1
@@ -44,14 +44,12 @@ def align(
     last_user = np.zeros(graphs.edge_out.max() + 1, np.int32)  # by edge: the last unit that starts from it
     last_user[graphs.edge_in] = np.arange(len(pdfs))
     states, scores = np.full(len(features), UNALIGNED, np.int32), np.zeros(len(offsets) - 1)
-    _viterbi(
-        graphs, last_user, pdfs, visit, loop, mixtures, features, offsets, np.array(BEAMS, np.float32), states, scores
-    )
+    beams, columns = np.array(BEAMS, np.float32), tuple(range(hmms.width))
+    _viterbi(graphs, last_user, pdfs, columns, visit, loop, mixtures, features, offsets, beams, states, scores)
 
-    aligned = np.flatnonzero(states != UNALIGNED)
-    changes = np.flatnonzero(np.diff(states[aligned], prepend=UNALIGNED, append=UNALIGNED))
-    units = states[aligned[changes[:-1:STATES]]] // STATES
-    durations = np.diff(changes).reshape(-1, STATES).astype(np.int32)
+    frames = np.bincount(states[states != UNALIGNED], minlength=pdfs.size).reshape(pdfs.shape)
+    units = np.flatnonzero(frames[:, 0])
+    durations = frames[units].astype(np.int32)
     counts = np.diff(np.searchsorted(units, graphs.offsets))
     return Alignments(counts, scores, graphs.contexts[units], graphs.entries[units], durations)
 
@@ -65,7 +63,7 @@ def component_posteriors(mixtures: Mixtures, features: FloatArray, pdfs: IntArra
 
 
 @vector_kernel
-def expand_frame(features: FloatArray, frame: int, expanded: FloatArray) -> None:
+def _expand(features: FloatArray, frame: int, expanded: FloatArray) -> None:
     half = len(expanded) // 2
     for d in range(features.shape[1]):
         expanded[d] = features[frame, d]
@@ -75,7 +73,7 @@ def expand_frame(features: FloatArray, frame: int, expanded: FloatArray) -> None
 
 
 @vector_kernel
-def score_components(
+def _score(
     planes: FloatArray, constants: FloatArray, first: int, count: int, x: FloatArray, shares: FloatArray
 ) -> tuple[np.float32, np.float32]:
     """The best component's log-likelihood, and the sum of `shares`: each one's likelihood relative to it."""
@@ -101,6 +99,36 @@ def score_components(
 
 
 @vector_kernel
+def add_moments(
+    pdfs: IntArray,
+    starts: IntArray,
+    durations: IntArray,
+    mixtures: Mixtures,
+    scored: FloatArray,
+    summed: FloatArray,
+    moments: FloatArray,
+) -> float:
+    """Of visits in the order of their pdfs, into rows that begin at the first one's. Returns the log-likelihood."""
+    offsets, planes, constants = mixtures
+    x, shares = np.zeros(planes.shape[1], np.float32), np.zeros(len(moments), np.float32)
+    powers = np.ones(moments.shape[1], np.float32)
+    tail, log_likelihood = powers[1:], 0.0
+    for visit in range(len(pdfs)):
+        first, size = offsets[pdfs[visit]], offsets[pdfs[visit] + 1] - offsets[pdfs[visit]]
+        for frame in range(starts[visit], starts[visit] + durations[visit]):
+            _expand(scored, frame, x)
+            _expand(summed, frame, tail)
+            best, total = _score(planes, constants, first, size, x, shares)
+            log_likelihood += best + np.log(total)
+            for k in range(size):
+                if shares[k] > 0:
+                    row, weight = np.uint32(first + k - offsets[pdfs[0]]), shares[k] / total
+                    for d in range(len(powers)):
+                        moments[row, d] += weight * powers[d]
+    return log_likelihood
+
+
+@vector_kernel
 def _posteriors(
     mixtures: Mixtures,
     features: FloatArray,
@@ -116,8 +144,8 @@ def _posteriors(
         if pdfs[frame] == UNALIGNED:
             continue
         first, size = offsets[pdfs[frame]], offsets[pdfs[frame] + 1] - offsets[pdfs[frame]]
-        expand_frame(features, frame, x)
-        best, total = score_components(planes, constants, first, size, x, shares)
+        _expand(features, frame, x)
+        best, total = _score(planes, constants, first, size, x, shares)
         log_likelihood += best + np.log(total)
         for k in range(size):
             frames[count], components[count], weights[count] = frame, first + k, shares[k] / total
@@ -130,6 +158,7 @@ def _viterbi(
     graphs: TranscriptGraphs,
     last_user: IntArray,
     pdfs: IntArray,
+    columns: tuple[int, ...],
     visit: FloatArray,
     loop: FloatArray,
     mixtures: Mixtures,
@@ -139,7 +168,11 @@ def _viterbi(
     states: IntArray,
     totals: FloatArray,
 ) -> None:
-    """Fills `states` with each frame's `unit * STATES + state`, and `totals` with each utterance's score."""
+    """Fills `states` with each frame's `unit * width + state`, and `totals` with each utterance's score.
+
+    The length of `columns` is the width of `pdfs`, which is thereby known to the compiler.
+    """
+    width = len(columns)
     components, planes, constants = mixtures
     edge_in, edge_out, unit_scores = graphs.edge_in, graphs.edge_out, graphs.scores
     x, shares = np.zeros(planes.shape[1], np.float32), np.zeros(len(planes), np.float32)
@@ -158,24 +191,27 @@ def _viterbi(
             clock += 1
             low, high = first, first
             for unit in range(first, stop):
-                for state in range(STATES):
-                    score[unit * STATES + state] = DEAD
+                for state in range(width):
+                    score[unit * width + state] = DEAD
                 if graphs.opens[unit]:
                     edge_at[edge_in[unit]], edge_score[edge_in[unit]], edge_history[edge_in[unit]] = clock, 0, -1
                     high = unit
             # Scores are kept relative to the previous frame's best, so that float32 is enough.
             best, total = np.float32(0), 0.0
             for frame in range(offsets[utterance], offsets[utterance + 1]):
-                expand_frame(features, frame, x)
+                _expand(features, frame, x)
                 shift, best = best, DEAD
                 floor = shift - beam
                 total += float(shift)
                 next_low, next_high = stop, first
                 for unit in range(high, low - 1, -1):  # backward, so that an edge is read before it is written
-                    for state in range(STATES - 1, -1, -1):
-                        at, pdf = unit * STATES + state, pdfs[unit, state]
+                    for state in range(width - 1, -1, -1):
+                        at, pdf = unit * width + state, pdfs[unit, state]
+                        if width > STATES and pdf == ABSENT:
+                            continue
                         if state:
-                            enter, before = score[at - 1], history[at - 1]
+                            back = 1 + (width - STATES) * (pdfs[unit, state - 1] == ABSENT)
+                            enter, before = score[at - back], history[at - back]
                         elif edge_at[edge_in[unit]] == clock:
                             enter, before = edge_score[edge_in[unit]] + unit_scores[unit], edge_history[edge_in[unit]]
                         else:
@@ -192,13 +228,13 @@ def _viterbi(
                             record_before.append(before)
                         if scored_at[pdf] != frame:
                             size = components[pdf + 1] - components[pdf]
-                            peak, mass = score_components(planes, constants, components[pdf], size, x, shares)
+                            peak, mass = _score(planes, constants, components[pdf], size, x, shares)
                             scored_at[pdf], acoustic[pdf] = frame, ACOUSTIC_SCALE * (peak + np.log(mass))
                         value += acoustic[pdf] - shift
                         score[at], best = value, max(best, value)
                         next_low, next_high = unit, max(next_high, unit)
                         edge = edge_out[unit]
-                        if state == STATES - 1 and (edge_at[edge] != clock + 1 or value > edge_score[edge]):
+                        if state == width - 1 and (edge_at[edge] != clock + 1 or value > edge_score[edge]):
                             edge_at[edge], edge_score[edge], edge_history[edge] = clock + 1, value, history[at]
                             next_high = max(next_high, last_user[edge])
                 low, high = next_low, next_high
@@ -206,7 +242,7 @@ def _viterbi(
 
             best, record = DEAD / 2, -1
             for unit in range(first, stop):
-                at = unit * STATES + STATES - 1
+                at = unit * width + width - 1
                 if graphs.closes[unit] and score[at] > best:
                     best, record = score[at], history[at]
             if record >= 0:

@@ -10,7 +10,7 @@ import numpy as np
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, ranges
 from dasr.core.files import Stored
 from dasr.lang.lexicon import FIRST_SPEECH_PHONE, SILENCE_PHONE, Lexicon
-from dasr.search.hmm import ALONE, PHONE, STATES, Hmms
+from dasr.search.hmm import ALONE, PHONE, Hmms, topology
 from dasr.search.transcript_graph import NO_ENTRY, positions_in_words
 
 UNALIGNED = -1
@@ -24,7 +24,7 @@ class Alignments(Stored):
     scores: FloatArray  # by utterance: its path's score
     contexts: IntArray  # (phones, 4)
     entries: IntArray  # by phone: its lexicon entry, or NO_ENTRY for optional silence
-    durations: IntArray  # (phones, STATES), in frames
+    durations: IntArray  # (phones, states), in frames; 0 where a phone lacks the state
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -43,7 +43,7 @@ class Alignments(Stored):
         return np.split(self.contexts[:, PHONE], self.offsets[1:-1])
 
     def by_frame(self, values: IntArray, lengths: IntArray) -> IntArray:
-        """Spreads (phones, STATES) values over the frames of utterances of these lengths, or else UNALIGNED."""
+        """Spreads (phones, states) values over the frames of utterances of these lengths, or else UNALIGNED."""
         frames = np.full(lengths.sum(), UNALIGNED, np.int32)
         frames[np.repeat(self.counts > 0, lengths)] = np.repeat(values.ravel(), self.durations.ravel())
         return frames
@@ -59,17 +59,17 @@ class Alignments(Stored):
 
 def align_equally(transcripts: Sequence[IntArray], lengths: IntArray, lexicon: Lexicon) -> Alignments:
     """The flat start: first pronunciations between two silences, with every state as long as the next."""
-    parts = []
+    parts, states = [], topology(lexicon.phones)
     for words, frames in zip(transcripts, lengths, strict=True):
         entries = lexicon.entry_offsets[words]
         sizes = lexicon.phone_offsets[entries + 1] - lexicon.phone_offsets[entries]
         phones = np.pad(lexicon.phones_of(entries), 2, constant_values=SILENCE_PHONE)
         positions = np.pad(positions_in_words(sizes), 1, constant_values=ALONE)
         contexts = np.column_stack([phones[1:-1], positions, phones[:-2], phones[2:]]).astype(np.int32)
-        durations = (
-            np.diff(np.linspace(0, frames, len(contexts) * STATES + 1).round()).astype(np.int32).reshape(-1, STATES)
-        )
-        count = len(contexts) if durations.all() else 0
+        present = states[contexts[:, PHONE]]
+        durations = np.zeros(present.shape, np.int32)
+        durations[present] = np.diff(np.linspace(0, frames, present.sum() + 1).round())
+        count = len(contexts) if durations[present].all() else 0
         owners = np.pad(np.repeat(entries, sizes), 1, constant_values=NO_ENTRY).astype(np.int32)
         parts.append(Alignments(np.array([count]), np.zeros(1), contexts[:count], owners[:count], durations[:count]))
     return Alignments.join(parts)

@@ -14,7 +14,7 @@ from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lang.ngram import NgramModel
 from dasr.search.fst import Arcs, Fst
 from dasr.search.graph import Graph, Labels, expand_hmm_states
-from dasr.search.hmm import ALONE, BEGINS, ENDS, INSIDE, LEFT, PAUSE, PHONE, POSITION, RIGHT, STATES, Hmms, entry_ids
+from dasr.search.hmm import ABSENT, ALONE, BEGINS, ENDS, INSIDE, LEFT, PAUSE, PHONE, POSITION, RIGHT, Hmms, entry_ids
 
 DELTA = 2.0**-13  # determinisation takes weights this close for equal
 # H's own states: whether the next phone opens a word, and whether the word's label has been read.
@@ -107,7 +107,9 @@ def _hmms(hmms: Hmms, windows: list[list[int]], backoff: int, of_phones: bool) -
     pdfs = hmms.pdfs(contexts)
     if of_phones:
         contexts[:, POSITION] = ALONE
-        distinct = _distinct(symbols, *pdfs.T)[0]
+        distinct, sets = _distinct(symbols)
+        for column in pdfs.T:
+            distinct, sets = _distinct(sets, column - ABSENT)
         symbols, contexts, pdfs = symbols[distinct], contexts[distinct], pdfs[distinct]
 
     routes = np.array(list(WORD_ROUTES.values()))[contexts[:, POSITION]]
@@ -116,15 +118,16 @@ def _hmms(hmms: Hmms, windows: list[list[int]], backoff: int, of_phones: bool) -
     symbols, contexts, pdfs = (np.concatenate([column, column[pauses]]) for column in (symbols, contexts, pdfs))
     contexts[len(contexts) - len(pauses) :, POSITION] = PAUSE
 
-    ids = entry_ids(contexts)
+    ids, present, pdfs = entry_ids(contexts, hmms.width), pdfs != ABSENT, pdfs.clip(0)
     firsts, numbers = _distinct(ids.ravel(), pdfs.ravel())
-    inputs = numbers.reshape(-1, STATES) + 1
+    inputs = numbers.reshape(ids.shape) + 1
     groups: list[Arcs] = []
-    targets, states = routes[:, 1], len(WORD_ROUTES)
-    for state in range(STATES - 1, 0, -1):  # from the end, so that HMMs share their tails
-        shared, tails = _distinct(inputs[:, state], targets)
-        groups.append((states + np.arange(len(shared)), targets[shared], inputs[shared, state], 0, 0))
-        targets, states = states + tails, states + len(shared)
+    targets, states = routes[:, 1].copy(), len(WORD_ROUTES)
+    for state in range(hmms.width - 1, 0, -1):  # from the end, so that HMMs share their tails
+        rows = np.flatnonzero(present[:, state])
+        shared, tails = _distinct(inputs[rows, state], targets[rows])
+        groups.append((states + np.arange(len(shared)), targets[rows[shared]], inputs[rows[shared], state], 0, 0))
+        targets[rows], states = states + tails, states + len(shared)
     groups.append((routes[:, 0], targets, inputs[:, 0], symbols, 0))
 
     others = np.array([(symbol, *window) for symbol, window in enumerate(windows) if len(window) == 1])

@@ -88,7 +88,7 @@ def expand_hmm_states(fst: Fst, labels: Labels, hmms: Hmms) -> Graph:
     firsts = emitting[firsts]
     states, none = np.arange(count, count + len(firsts), dtype=np.int32), np.zeros(len(firsts), np.int32)
     exits = Arcs(states, target[firsts], none, none, none, none.astype(np.float32))
-    loops = Arcs(states, states, ids[firsts] - 1, pdfs[firsts], none, -loop[pdfs[firsts]])
+    loops = Arcs(states, states, (ids[firsts] - 1) | 1, pdfs[firsts], none, -loop[pdfs[firsts]])
     target[emitting] = states[numbers]
     costs[emitting] -= visit[pdfs[emitting]]
 

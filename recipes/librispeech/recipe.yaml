@@ -1,2 +1,5 @@
 corpus:
   reader: librispeech
+acts:
+  discovery:
+    when: never  # read books hold no dialogue

@@ -7,7 +7,12 @@ from dasr.lattice.hypothesis import Hypothesis
 from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
 
-OPTIONS = load_config(Recipe.find("custom")).acts
+
+def options(*settings):
+    return load_config(Recipe.find("custom"), [f"acts.{one}" for one in ("network.size=16", *settings)]).acts
+
+
+OPTIONS = options()
 
 CLASSES = {"spot": ["Old Fort", "harbour", "old fort museum"], "day": ["today", "tomorrow"]}
 WORDINGS = {

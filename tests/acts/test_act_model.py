@@ -1,17 +1,22 @@
 import json
+import shutil
 import time
 from dataclasses import replace
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
-from act_helpers import CLASSES, OPTIONS, corpus, turn
+from act_helpers import CLASSES, OPTIONS, corpus, options, turn
 from pydantic import ValidationError
 
-from dasr.acts.model import ActModel
-from dasr.acts.options import ActOptions
+from dasr.acts.model import NOT_SURE, ActModel
+from dasr.acts.options import ActOptions, DetectorName
 from dasr.acts.turn import Turn
 from dasr.core.errors import UserError
+from dasr.corpus.utterance import Slot
 from dasr.lattice.hypothesis import Hypothesis
+from dasr.pipeline.hardware import gpu_absence
 
 ODD_TURNS = [
     Turn("nothing", (), ()),
@@ -37,7 +42,7 @@ def assert_valid(model, turns):
     for decision in decisions:
         assert sum(decision.scores.values()) == pytest.approx(1)
         assert decision.act == max(decision.scores, key=decision.scores.get)
-        assert list(decision.detectors) == ["drda", "phone_svm"]
+        assert list(decision.detectors) == list(OPTIONS.members)
         assert set(decision.detectors.values()) <= set(decision.scores)
 
 
@@ -90,19 +95,23 @@ def test_dev_data_discounts_a_detector_that_knows_nothing():
         turns, acts = corpus(size, seed)
         return [replace(one, phones=(), phone_transcript=None, previous=None) for one in turns], acts
 
-    model = ActModel.train(*without_phones(60, 0), *without_phones(40, 1), CLASSES, OPTIONS, 1)
+    two = options("members=[drda, phone_svm]")
+    model = ActModel.train(*without_phones(60, 0), *without_phones(40, 1), CLASSES, two, 1)
     weights = json.loads(json.dumps(model.tuned))["combination"]
     assert weights["drda"] > weights["phone_svm"]
 
 
-def test_round_trip_keeps_predictions_and_bytes(model, tmp_path):
+def test_round_trip_keeps_predictions_and_bytes(tmp_path):
+    names = [name for name in get_args(DetectorName) if name != "encoder"]
+    every = options(f"compare={names}", "phone_svm.form=landmarks")
+    model = ActModel.train(*corpus(80, seed=0), *corpus(24, seed=1), CLASSES, every, 1)
     model.save(tmp_path / "first")
     loaded = ActModel.load(tmp_path / "first")
     turns = corpus(20, seed=3)[0] + ODD_TURNS
     assert loaded.predict(turns) == model.predict(turns)
     loaded.save(tmp_path / "second")
     assert files(tmp_path / "first") == files(tmp_path / "second")
-    assert set(files(tmp_path / "first")) == {"acts.json", "drda.npz", "phone_svm.npz"}
+    assert set(files(tmp_path / "first")) == {"acts.json", *(f"{name}.npz" for name in names)}
 
 
 def test_bytes_depend_on_neither_jobs_nor_time(model, tmp_path, monkeypatch):
@@ -131,6 +140,63 @@ def test_pickled_arrays_are_refused(model, tmp_path):
     np.savez(tmp_path / "drda.npz", matrix=np.array([{}], dtype=object))
     with pytest.raises(UserError, match="allow_pickle"):
         ActModel.load(tmp_path)
+
+
+def test_a_model_of_format_1_gives_the_probabilities_that_it_gave():
+    folder = Path(__file__).with_name("format_1")
+    decisions = ActModel.load(folder).predict(corpus(8, seed=5)[0])
+    for decision, expected in zip(decisions, json.loads((folder / "decisions.json").read_text()), strict=True):
+        assert decision.scores == pytest.approx(expected.pop("scores"), rel=1e-3)
+        assert {key: getattr(decision, key) for key in expected} == expected
+
+
+def test_below_the_threshold_it_is_not_sure(model):
+    turns = [turn("how much is the harbour", alone=True), turn("zzz", alone=True)]
+    sure, unsure = model.predict(turns, threshold=0.9)
+    assert (sure.act, unsure.act) == ("price", NOT_SURE)
+    assert unsure.best == model.predict(turns)[1].act
+
+
+def test_learned_slots_tell_a_wish_from_a_refusal_and_find_a_value_that_training_lacks():
+    foods = ["thai", "greek", "french", "cuban", "north african"]
+    wordings = {"i want {} food": "inform", "{} please": "inform", "i do not want {}": "deny"}
+    rows = [(text.format(food), (Slot(act, "food", food),)) for text, act in wordings.items() for food in foods]
+    rows += [("what is the phone number", (Slot("request", "slot", "phone"),)), ("bye", (Slot("bye"),))] * 3
+    turns = [turn(text, text, slots=slots) for text, slots in rows * 3]
+    acts = [one.slots[0].act for one in turns]
+    model = ActModel.train(turns, acts, [], [], {"food": [*foods, "welsh"]}, options("network.size=48"), 2)
+    decisions = model.predict(
+        [turn("i do not want welsh"), turn("i want welsh food"), turn("bye"), turn("phone number")]
+    )
+    assert [[tuple(slot.values()) for slot in decision.slots] for decision in decisions] == [
+        [("deny", "food", "welsh")],
+        [("inform", "food", "welsh")],
+        [("bye", None, None)],
+        [("request", "slot", "phone")],
+    ]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_fine_tuned_encoder_joins_the_model_and_reloads_without_its_source(tmp_path, device):
+    import transformers
+
+    if device == "cuda" and (absence := gpu_absence()):
+        pytest.skip(absence)
+    turns, acts = corpus(160, seed=0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted({w.lower() for one in turns for w in one.word_transcript})]
+    (source := tmp_path / "source").mkdir()
+    transformers.BertTokenizer(vocab={word: number for number, word in enumerate(words)}).save_pretrained(source)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words) + 1, **sizes)).save_pretrained(source)
+    settings = "members=[encoder]", f"encoder.model={source}", "encoder.learning_rate=0.01", "encoder.epochs=10"
+    model = ActModel.train(turns, acts, [], [], CLASSES, options(*settings, "encoder.window=0"), 1, device)
+    model.save(tmp_path / "acts")
+    shutil.rmtree(source)
+    turns, acts = corpus(40, seed=2)
+    assert (
+        np.mean([d.act == act for d, act in zip(ActModel.load(tmp_path / "acts").predict(turns), acts, strict=True)])
+        > 0.9
+    )
 
 
 def test_another_format_is_named(tmp_path):

@@ -13,7 +13,8 @@ from scipy.special import softmax
 from dasr.acts.drda import Drda, drda_matrix
 from dasr.acts.entities import Entities
 from dasr.acts.history import ActHistory
-from dasr.acts.parser import parse_english
+from dasr.acts.lsa import Lsa
+from dasr.acts.parser import parse, parse_english
 from dasr.acts.partial_sentences import PartialSentences
 from dasr.acts.sentences import FILLER, Reader, least_confidence
 from dasr.acts.turn import OPENING, UNLABELLED
@@ -33,6 +34,20 @@ def test_rules_of_the_papers_example():
         ("NP", "NNP", "Class:spot"),
         ("NP", "NNP", FILLER),
     }
+
+
+def test_mandarin_modifiers_join_their_heads_and_entities_span_any_cut():
+    sentence = Reader(Entities({"景点": ["天安门广场"]}), 0).read(turn("很 想 去 天安 门 广场 的 酒店").words[0])
+    assert sentence == ("很", "想", "去", "Class:景点", "的", "酒店")
+    assert [phrase for phrase, _ in parse(("不", *sentence[1:]))] == ["VP", "VP", "VP", "NP", "NP", "NP"]
+
+
+def test_lsa_splits_an_act_with_two_wordings():
+    texts = [f"{start} {a} {b}" for start in ("can you tell me", "i want to know") for a in "abcd" for b in "efg"]
+    turns = [turn(text) for text in [*texts, "good bye"]]
+    model = Lsa(keywords=[], max_enumerated=0, features="rules").fit(turns, ["ask"] * 24 + ["end"])
+    assert np.exp(model.priors_) == pytest.approx(np.array([12, 12, 1]) / 25)
+    assert model.predict([turn("tell me"), turn("to know"), turn("bye")]).tolist() == ["ask", "ask", "end"]
 
 
 def test_each_partial_sentence_of_a_short_one_is_parsed_afresh():
@@ -56,18 +71,19 @@ def test_the_parser_loads_late_and_needs_no_nltk_data():
     st.sets(st.sampled_from("abc")),
     st.sets(st.sampled_from(["a", "f", "g", FILLER])),
     st.integers(0, 1000),
+    st.sampled_from([(), (FILLER,)]),
 )
-def test_sorted_prefixes_equal_enumeration(sentence, keywords, unknown, seed):
+def test_sorted_prefixes_equal_enumeration(sentence, keywords, unknown, seed, gap):
     known = [token for token in [*"abcdefg", FILLER] if token not in unknown]
     rows = {("X", "Y", token): row for row, token in enumerate(known)}
     columns = np.random.default_rng(seed).random((len(known), 4)) ** 3
     columns /= np.linalg.norm(columns, axis=0)
     expected = np.zeros(4)
-    for partial in product(*[{token} if token in keywords else {token, FILLER} for token in sentence]):
+    for partial in product(*[{token} if token in {*keywords, FILLER} else {token, "".join(gap)} for token in sentence]):
         vector = np.array([token in partial for token in known], dtype=float)
         if vector.any():
             expected = np.maximum(expected, vector @ columns / np.linalg.norm(vector))
-    once, each = PartialSentences(keywords, fixed_parser, 0), PartialSentences(keywords, fixed_parser, 7)
+    once, each = PartialSentences(keywords, fixed_parser, 0, gap), PartialSentences(keywords, fixed_parser, 7, gap)
     np.testing.assert_allclose(once.best_cosines(sentence, rows, columns), expected)
     np.testing.assert_allclose(each.best_cosines(sentence, rows, columns), expected)
     assert once.rules(sentence) == each.rules(sentence)

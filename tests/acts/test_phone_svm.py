@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 from act_helpers import corpus, turn
 from scipy.special import softmax
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
-from dasr.acts import phone_svm
+from dasr.acts import machines, phone_svm
 from dasr.acts.phone_svm import PhoneSvm
 from dasr.acts.string_kernel import StringKernel
+from dasr.lattice.token_graph import TokenGraph
 
 
 def test_scores_equal_plain_svms_on_the_papers_kernel(monkeypatch):
-    monkeypatch.setattr(phone_svm, "TOLERANCE", 1e-6)
+    monkeypatch.setattr(machines, "TOLERANCE", 1e-6)
     monkeypatch.setattr(phone_svm, "BATCH_TURNS", 5)
     turns, acts = corpus(36, seed=0)
     turns = [replace(one, context="ab"[index % 3 == 0], previous=None) for index, one in enumerate(turns)]
@@ -44,7 +45,7 @@ def test_scores_equal_plain_svms_on_the_papers_kernel(monkeypatch):
 
 def test_the_cap_keeps_every_act():
     turns, acts = corpus(60, seed=0)
-    model = PhoneSvm(max_strings=12).fit([*turns, turn("farewell")], [*acts, "rare"])
+    model = PhoneSvm(max_strings=12, form="exact").fit([*turns, turn("farewell")], [*acts, "rare"])
     assert len(model.machines_.columns) <= 12
     assert (model.machines_.coefficients > 0).any(axis=0).all()
     assert model.predict([turn("farewell")]) == ["rare"]
@@ -61,3 +62,32 @@ def test_dev_data_turns_the_context_on_when_it_matters():
 def test_an_unseen_context_backs_off_to_the_phones():
     model = PhoneSvm().fit([turn("yes please", context="a"), turn("no thanks", context="b")], ["yes", "no"])
     assert model.predict([turn("yes please", context="c"), turn("no thanks", context="c")]).tolist() == ["yes", "no"]
+
+
+def test_with_every_example_a_landmark_the_primal_is_a_linear_svm_on_the_kernels_features(monkeypatch):
+    monkeypatch.setattr(machines, "STEPS", 1000)
+    rng = np.random.default_rng(0)
+    points, contexts = rng.normal(size=(120, 6)).astype(np.float32), np.repeat([-1, 4], 60)
+    labels = (points[:, 0] * np.sign(contexts) + points[:, 1] + rng.normal(size=120) > 0).astype(int)
+    gram, examples = points @ points.T, machines.Examples(contexts, labels, np.ones(120), 2)
+    solved = machines.LandmarkSpace(gram, gram.copy(), examples).solve(0.3, 0.5)
+    features = np.hstack([0.7**0.5 * points, *(0.3**0.5 * points * (contexts == c)[:, None] for c in (-1, 4))])
+    features = np.column_stack([features, np.full(120, machines.BIAS**0.5)])
+    expected = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8).fit(features, labels).decision_function(features)
+    found = [solved.margins(gram[[row]], context, 0.3)[0, 1] for row, context in enumerate(contexts)]
+    np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+def test_a_lattice_of_one_path_is_classified_as_that_path():
+    train, (test, _) = corpus(40, seed=0), corpus(8, seed=1)
+    alone = [replace(one, phones=one.phones[:1], previous=None) for one in test]
+    states = [np.arange(len(one.phones[0].tokens)) for one in alone]
+    graphs = [
+        TokenGraph(one.phones[0].tokens, s, s + 1, s, np.ones(len(s))) for one, s in zip(alone, states, strict=True)
+    ]
+    found = (
+        PhoneSvm(lattices=True)
+        .fit(*train)
+        .predict_proba([replace(o, phone_graph=g) for o, g in zip(alone, graphs, strict=True)])
+    )
+    np.testing.assert_allclose(found, PhoneSvm().fit(*train).predict_proba(alone), atol=1e-4)

@@ -1,13 +1,24 @@
+from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
+from brute_force import generators, random_lattice, readings
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import softmax
 
+from dasr.acts import tiled_kernel
 from dasr.acts.lanes import LANES
+from dasr.acts.lattice_kernel import expected_sums
+from dasr.acts.sentences import ngrams
 from dasr.acts.soft_match import soft_match
 from dasr.acts.string_kernel import LENGTH_SPREAD, SHARED_DEPTH, StringKernel
+from dasr.core.device import TorchDevice
+from dasr.lattice.lattice import Weights
+from dasr.lattice.token_graph import NO_TOKEN, TokenGraph
+from dasr.pipeline.hardware import gpu_absence
 
 MATCH = np.array([[1.0, 0.4, 0.0], [0.4, 1.0, 0.1], [0.0, 0.1, 1.0]])
 UNKNOWN = len(MATCH)
@@ -121,3 +132,38 @@ def test_only_confused_phones_match():
     assert 0 < match[0, 1] < 1
     assert match[0, 2] == match[1, 2] == 0
     assert soft_match(pairs, 3, 0.5)[0, 1] == pytest.approx(match[0, 1] / 2)
+
+
+@settings(max_examples=60)
+@given(generators, st.integers(1, 4))
+def test_a_lattices_kernel_and_ngrams_are_the_expectations_over_its_paths(rng, lengths):
+    lattice, weights = random_lattice(rng), Weights(0.05)
+    lattice = replace(lattice, graph=lattice.graph / 10)  # so that no path is pruned
+    graph, found = TokenGraph.of(lattice, weights, "-abc"), readings(lattice, weights)
+    chances = softmax([score for _, score, _ in found])
+    kernel = StringKernel(soft_match([((1, 2, 3, 1), (2, 2, 1, 3))], 4, 1), 0.7, lengths)
+    columns = kernel.prepare([tuple(rng.integers(0, 4, rng.integers(0, 9)).tolist()) for _ in range(LANES + 5)])
+    rows = kernel.prepare([tokens for tokens, *_ in found])
+    symbols = np.array([*map("-abc".index, graph.tokens), NO_TOKEN])[graph.label]
+    np.testing.assert_allclose(
+        expected_sums(kernel, graph.source, graph.target, symbols, graph.probability, columns),
+        np.einsum("p,plc->lc", chances, kernel.sums(rows, rows.numbers, columns, slice(None))),
+        rtol=1e-4,
+        atol=1e-6,
+    )
+    counts = Counter()
+    for (tokens, *_), chance in zip(found, chances, strict=True):
+        for gram in ngrams(("<s>", *("-abc"[token] for token in tokens), "</s>"), lengths):
+            counts[gram] += chance
+    assert graph.expected_ngrams(lengths) == pytest.approx(counts, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["cpu", "cuda"])
+def test_matrix_products_give_the_recursions_gram_matrix(name, monkeypatch):
+    if name == "cuda" and (absence := gpu_absence()):
+        pytest.skip(absence)
+    monkeypatch.setattr(tiled_kernel, "TILE_SYMBOLS", 400)
+    rng = np.random.default_rng(0)
+    kernel = StringKernel(soft_match([((1, 2, 3, 1), (2, 2, 1, 3))], 4, 1), 0.7, 4, 0.5)
+    strings = kernel.prepare([tuple(rng.integers(0, 5, rng.integers(0, 40)).tolist()) for _ in range(150)])
+    np.testing.assert_allclose(kernel.gram(strings, 1, TorchDevice(name)), kernel.gram(strings), atol=1e-4)

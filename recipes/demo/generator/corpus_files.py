@@ -9,7 +9,8 @@ import soundfile
 import yaml
 from plan import Dialogue
 from sentences import transcript
-from speech import SAMPLE_RATE, Samples
+
+from dasr.corpus.synthesis import SAMPLE_RATE, Samples
 
 COLUMNS = ["id", "split", "dialogue", "role", "speaker", "act", "audio", "start", "end", "text"]
 OPUS_COMPRESSION = 0.96  # libsndfile's scale; about 16 kbit/s on this speech, which keeps the corpus under 4.8 MB

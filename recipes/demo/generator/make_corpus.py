@@ -8,9 +8,9 @@ import click
 import numpy as np
 from corpus_files import remove_unused_audio, write_dialogue, write_tables
 from domain import load_domain
-from noise import SLOPES, add_noise
 from plan import SEED, Dialogue, plan_corpus
-from speech import Samples, speak
+
+from dasr.corpus.synthesis import SLOPES, Samples, add_noise, speak, with_margins
 
 CORPUS = Path(__file__).resolve().parents[1] / "corpus"
 
@@ -19,7 +19,10 @@ def record(dialogue: Dialogue, seed: int) -> list[Samples]:
     """Speak each of the user's turns, with one kind of noise for the whole dialogue."""
     random = np.random.default_rng([seed, *dialogue.name.encode()])
     kind = str(random.choice(list(SLOPES)))
-    return [add_noise(speak(turn.sentence, dialogue.speaker, random), kind, random) for turn in dialogue.user_turns]
+    return [
+        add_noise(with_margins(speak(turn.sentence, dialogue.speaker, random), random), kind, random)
+        for turn in dialogue.user_turns
+    ]
 
 
 @click.command()

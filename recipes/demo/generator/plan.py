@@ -8,7 +8,8 @@ from random import Random
 import yaml
 from dialogues import Conversation, Turn
 from domain import Domain
-from speech import Speaker
+
+from dasr.corpus.synthesis import Speaker
 
 SEED = 1
 SPEAKERS_FILE = Path(__file__).with_name("speakers.yaml")

@@ -1,0 +1,132 @@
+"""Speaking a text corpus with espeak-ng. Training, dev and the other sets each have voices of their own."""
+
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+import soundfile
+from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
+
+from dasr.core.arrays import offsets_of
+from dasr.core.errors import UserError
+from dasr.core.executor import Executor
+from dasr.corpus import synthesis
+from dasr.corpus.manifests import Manifests
+from dasr.corpus.options import SpeakOptions
+from dasr.corpus.synthesis import LEVEL, SAMPLE_RATE, SLOPES, Samples, Speaker, rms
+from dasr.lang.mandarin import syllables
+from dasr.lang.text import has_han, is_mark, tokens
+
+VARIANTS = {
+    "train": "m1 m2 m4 m5 m6 m7 f2 f3 f4 Andrea belinda aunty steph2 Michael adam Annie",
+    "dev": "m8 linda paul steph",
+    "test": "m3 f1 f5 john Alicia Mike",
+}
+BABBLERS = "david", "steph3", "Gene"
+
+Segments = list[SupervisionSegment]
+Spoken = tuple[str, Recording, Segments]  # with the name of its set
+
+
+def speak_sets(
+    sets: dict[str, Manifests], options: SpeakOptions, folder: Path, home: Path, executor: Executor
+) -> dict[str, Manifests]:
+    """A FLAC file for each dialogue is written under `folder`, which will be moved to `home`."""
+    if not shutil.which("espeak-ng"):
+        raise UserError("speak.enabled needs espeak-ng. Install it, for example with: apt install espeak-ng")
+    texts = [segment.text for segment in sets["train"].supervisions if segment.text]
+    language = "cmn-latn-pinyin" if sum(map(has_han, texts)) > len(texts) / 2 else "en-us"
+    babble = _babble(texts, language) if options.conditions else np.empty(0)
+
+    def speak_dialogue(task: tuple[str, int, Segments]) -> list[Spoken]:
+        name, number, segments = task
+        random = np.random.default_rng(crc32(segments[0].id.encode()))
+        variants = VARIANTS.get(name, VARIANTS["test"]).split()
+        people = list(dict.fromkeys(segment.speaker for segment in segments))
+        voices = [_voice(variants[(number + people.index(s.speaker)) % len(variants)], language) for s in segments]
+        clean = [_say(s.text or "", voice, random) for s, voice in zip(segments, voices, strict=True)]
+        kind, edges = str(random.choice(list(SLOPES))), offsets_of(list(map(len, clean))) / SAMPLE_RATE
+        usual = np.concatenate([synthesis.add_noise(one, kind, random, options.snr) for one in clean])
+        versions = {name: usual}
+        for condition in options.conditions if name == "test" else ():
+            versions[f"test-{condition}"] = usual + _noise(condition, kind, len(usual), babble, random)
+        placed = [
+            replace(s, recording_id=f"{name}_{number}", start=start, duration=round(end - start, 7), speaker=voice.name)
+            for s, voice, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
+        ]
+        return [
+            (own, _save(samples, own, placed[0].recording_id, folder, home), placed)
+            for own, samples in versions.items()
+        ]
+
+    tasks = []
+    for name, (_, supervisions) in sets.items():
+        most = options.train_utterances if name == "train" else options.held_out_utterances
+        tasks += [(name, *pair) for pair in enumerate(_dialogues(list(supervisions), most))]
+    recordings, placed = defaultdict(list), defaultdict[str, Segments](list)
+    for versions in executor.map(speak_dialogue, tasks, "speaking"):
+        for name, recording, segments in versions:
+            recordings[name].append(recording)
+            placed[name] += segments
+    return {
+        name: Manifests(RecordingSet.from_recordings(own), SupervisionSet.from_segments(placed[name]))
+        for name, own in recordings.items()
+    }
+
+
+def _dialogues(segments: Segments, most: int | None) -> list[Segments]:
+    """Whole ones, in an order that does not follow their names, until there are `most` utterances."""
+    groups = defaultdict(list)
+    for segment in segments:
+        if segment.text is not None:
+            groups[(segment.custom or {}).get("dialogue", segment.id)].append(segment)
+    shuffled = [groups[name] for name in sorted(groups, key=lambda name: crc32(name.encode()))]
+    return shuffled[: np.searchsorted(offsets_of(list(map(len, shuffled))), most) if most else None]
+
+
+def _voice(variant: str, language: str) -> Speaker:
+    code = crc32(variant.encode())
+    return Speaker(variant, f"{language}+{variant}", pitch=38 + code % 25, rate=170 + code // 25 % 30)
+
+
+def _say(text: str, voice: Speaker, random: np.random.Generator) -> Samples:
+    words = [word.strip("[]") for word in tokens(text) if not is_mark(word)]
+    if voice.voice.startswith("cmn"):
+        words = [syllable for word in words for syllable in syllables(word)]
+    try:
+        return synthesis.with_margins(synthesis.speak(" ".join(words).lower(), voice, random), random)
+    except subprocess.CalledProcessError as error:
+        raise UserError(f"espeak-ng failed with the voice {voice.voice}: {error.stderr.decode().strip()}") from error
+
+
+def _babble(texts: Sequence[str], language: str) -> Samples:
+    """Other voices saying training sentences, all at once, with an RMS of 1."""
+    random = np.random.default_rng(0)
+    scripts = (" ".join(texts[index] for index in random.integers(len(texts), size=40)) for _ in BABBLERS)
+    tracks = [_say(script, _voice(name, language), random) for name, script in zip(BABBLERS, scripts, strict=True)]
+    mixed = np.sum([np.resize(track, max(map(len, tracks))) for track in tracks], axis=0)
+    return mixed / max(rms(mixed), 1e-9)
+
+
+def _noise(condition: str, colour: str, length: int, babble: Samples, random: np.random.Generator) -> Samples:
+    kind, snr = condition.split("_")
+    noise = np.zeros(length)
+    if kind == "noise":
+        noise += synthesis.make_noise(colour, length, random)
+    if kind in ("steps", "both"):
+        noise += synthesis.footsteps(length, random)
+    if kind in ("babble", "both"):
+        noise += np.resize(np.roll(babble, random.integers(len(babble))), length)
+    return noise * LEVEL * 10 ** (-int(snr) / 20) / max(rms(noise), 1e-9)
+
+
+def _save(samples: Samples, name: str, key: str, folder: Path, home: Path) -> Recording:
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    soundfile.write(folder / name / f"{key}.flac", samples / max(np.abs(samples).max(), 1), SAMPLE_RATE)
+    source = AudioSource("file", [0], str(home / name / f"{key}.flac"))
+    return Recording(key, [source], SAMPLE_RATE, len(samples), len(samples) / SAMPLE_RATE)

@@ -1,0 +1,2 @@
+corpus:
+  reader: dstc2
