@@ -37,7 +37,7 @@ COSINE_FLOOR = 0.01  # added to a cosine before its log, before tuning
 PUBLISHED_SCALE = 8.0  # log odds for a cosine of 1 with a published column, which is where the weights start
 HISTORY_SHARE = 0.7  # of the history's log probability, as a fixed offset
 TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses
-FLATTENING = 0.6  # the power of the posteriors that average the hypotheses
+FLATTENING = 0.3  # the power of the posteriors that average the hypotheses
 STEPS = 120
 
 

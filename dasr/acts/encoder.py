@@ -86,10 +86,8 @@ class Encoder(Detector):
         """The turn, and its past with the latest first."""
         said = " | ".join(" ".join(hypothesis.tokens) for hypothesis in turn.word_list(self.hypotheses))
         past = [" ".join(filter(None, slot)) for slot in turn.context_slots] or [turn.context or ""]
-        link = turn.previous
-        while link and len(past) < max(len(turn.context_slots), 1) + self.window:
+        for link in turn.past(self.window):
             past.append(f"{'me' if link.speaker == turn.speaker else 'you'}: {' '.join(link.word_list(1)[0].tokens)}")
-            link = link.previous
         return f"{turn.role}: {said}" if turn.role else said, " ; ".join(filter(None, past))
 
     def _encoded(self, turns: Sequence[Turn]) -> list[Any]:
@@ -119,6 +117,7 @@ class Encoder(Detector):
             logits = self._forward([encoded[row] for row in rows]).float()
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(logits, torch.from_numpy(labels[rows]).to(self.device)).backward()
+            torch.nn.utils.clip_grad_norm_(self.network_.parameters(), 1)
             optimiser.step()
         self.network_.eval()
 

@@ -18,9 +18,10 @@ from dasr.lang.text import BEGIN, END, has_han
 from dasr.lattice.hypothesis import Hypothesis
 
 ORDER = 3
-FLATTENING = 0.6  # the power of the posteriors that average an N-best list
+FLATTENING = 0.3  # the power of the posteriors that average an N-best list
 LEAST_COUNT = 0.003
 RECENT = 6  # turns within which a word is not new
+REMEMBERED = 12  # turns whose known context still counts
 
 
 class Bag(NamedTuple):
@@ -109,17 +110,21 @@ class Features:
             pause = turn.times[0] - previous.times[1]
             yield f"pause {same} {pause > 0} {_bucket(10 * abs(pause), 1.5)}"
         # Longer words stand for content words, in any language that is spelled.
-        content, link = {word for word in words if len(word.encode()) > 3}, previous
-        for distance in range(RECENT):
+        content = {word for word in words if len(word.encode()) > 3}
+        for distance, link in enumerate(turn.past(RECENT)):
             before = lower_case(link.word_list(1)[0].tokens)
             if distance < 2:
                 yield f"echo {distance} {link.speaker == turn.speaker} {min(len(content.intersection(before)), 3)}"
                 yield f"same end {distance} {link.speaker == turn.speaker} {words[-1:] == before[-1:]}"
             content.difference_update(before)
-            if not link.previous:
-                break
-            link = link.previous
         yield f"new words {min(len(content), 4)}"
+        if turn.context:
+            past = turn.past(REMEMBERED)
+            yield from (f"earlier {act} {slot}" for link in past for act, slot, _ in link.context_slots)
+            yield f"place {_bucket(len(past), 2)}"
+            yield f"same prompt {previous.context_slots == turn.context_slots}"
+            values = [{slot.value for slot in one.context_slots} for one in (turn, previous)]
+            yield f"same values {bool(values[0] & values[1])}"
 
 
 def _bucket(value: float, per_doubling: float) -> int:

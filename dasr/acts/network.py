@@ -21,7 +21,17 @@ from dasr.corpus.utterance import Slot
 from dasr.lattice.hypothesis import Hypothesis
 
 LEAST_TURNS = 2000  # from which a feature must occur twice
-THRESHOLDS = (0.45, 0.5, 0.4, 0.55, 0.35, 0.6, 0.3)  # on a slot's probability; dev data chooses, or else the first
+THRESHOLDS = (
+    0.45,
+    0.5,
+    0.4,
+    0.55,
+    0.35,
+    0.6,
+    0.3,
+    0.25,
+)  # on a slot's probability; dev data chooses, or else the first
+FURTHEST = 8  # turns back that a speaker's latest is looked for
 BATCH_TURNS = 2048
 EXTRA_SHARE = 0.3  # of a turn, for its transcript or its copy
 ALONE_EVERY = 7  # one turn in this many is also learned without its dialogue, since a lone line or file has none
@@ -91,15 +101,19 @@ class Network(Detector):
 
     def _read(self, turns: Sequence[Turn]) -> tuple[list[Bag], IntArray, list[tuple[int, str, Bag]]]:
         """The bags of all the turns in view, after an empty one; each turn's window of them; and the candidates."""
-        bags, rows, windows = [Bag.of({})], {id(None): 0}, np.zeros((len(turns), 1 + self.window), np.int64)
-        for window, link in zip(windows, list[Turn | None](turns), strict=True):
-            for distance in range(len(window)):
+        bags, rows, windows = [Bag.of({})], {id(None): 0}, []
+        for turn in turns:
+            for link in (window := _window(turn, self.window)):
                 if link and id(link) not in rows:
                     rows[id(link)] = len(bags)
                     bags.append(joined(*self.features_.of(link)))
-                window[distance], link = rows[id(link)], link and link.previous
+            windows.append([rows[id(link)] for link in window])
         mentioned = (candidates(turn, self.features_) for turn in turns if self.table_.kinds)
-        return bags, windows, [(owner, *pair) for owner, some in enumerate(mentioned) for pair in some.items()]
+        return (
+            bags,
+            np.array(windows),
+            [(owner, *pair) for owner, some in enumerate(mentioned) for pair in some.items()],
+        )
 
     def _inputs(self, bags: list[Bag], windows: IntArray, found: list[tuple[int, str, Bag]]) -> Inputs:
         owners = np.array([owner for owner, *_ in found], np.int64)
@@ -120,6 +134,13 @@ class Network(Detector):
             for (owner, phrase, _), own in zip(found, expit(values).mean(axis=0).tolist(), strict=True):
                 slots[first + owner].update(zip(self.table_.fillings(phrase), own, strict=True))
         return scores, list(slots)
+
+
+def _window(turn: Turn, size: int) -> list[Turn | None]:
+    """The turn, those before it, and the latest ones of another speaker and of its own."""
+    past = turn.past(max(size, FURTHEST))
+    latest = (next((one for one in past if (one.speaker == turn.speaker) == own), None) for own in (False, True))
+    return [turn, *[*past, *[None] * size][:size], *(latest if size else ())]
 
 
 def _versions(turn: Turn, number: int) -> Iterator[tuple[Turn, float]]:

@@ -15,9 +15,10 @@ from dasr.core.arrays import FloatArray, IntArray, ranges
 from dasr.corpus.utterance import Slot
 
 RUN, RUNS = 8, 12  # a batch is this many runs of neighbouring turns, whose windows overlap
-LEAST_STEPS = 300
-RATE, EMBEDDING_RATE, DECAY = 2e-3, 0.05, 0.05
-DROPOUT, FEATURE_DROPOUT = 0.3, 0.3
+ADVERSARY = 0.15  # how far each embedding is pushed, the way that hurts most, for a second pass over the batch
+LEAST_STEPS = 200
+RATE, EMBEDDING_RATE, DECAY = 2e-3, 0.05, 0.5
+DROPOUT, FEATURE_DROPOUT = 0.4, 0.2
 
 
 class Targets(NamedTuple):
@@ -113,9 +114,11 @@ def _train(inputs: Inputs, targets: Targets, size: int, epochs: int, seed: int) 
 
         active = torch.from_numpy(embeddings[used]).requires_grad_()
         batch = Inputs(turns, torch.from_numpy(windows.reshape(len(rows), -1)), candidates, torch.from_numpy(owners))
-        logits = forward(torch, parameters | {"embeddings": active}, batch, dropout)
         optimiser.zero_grad()
-        _loss(*logits, targets, rows, found, owners).backward()
+        for _ in range(2):
+            pushed = active if active.grad is None else active + ADVERSARY * functional.normalize(active.grad)
+            logits = forward(torch, parameters | {"embeddings": pushed}, batch, dropout)
+            _loss(*logits, targets, rows, found, owners).backward()
 
         pace = min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
         optimiser.param_groups[0]["lr"] = RATE * pace

@@ -28,7 +28,7 @@ SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
 BATCH_TURNS = 1024  # turns whose kernel values are held at once
 MOST_PHONES = 1200  # in the hypotheses read of one turn; the best is always read
 TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses, in the landmark form
-FLATTENING = 0.6  # the power of the posteriors, where hypotheses have no acoustic scores
+FLATTENING = 0.25  # the power of the posteriors, where hypotheses have no acoustic scores
 
 Solver = Callable[[float], Machines]  # from a context weight
 

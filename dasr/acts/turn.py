@@ -36,6 +36,14 @@ class Turn:
     # What has been worked out from this turn, so that the turns after it need not do so again.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
+    def past(self, count: int) -> "list[Turn]":
+        """Up to `count` earlier turns, the latest first."""
+        turns, link = list[Turn](), self.previous
+        while link and len(turns) < count:
+            turns.append(link)
+            link = link.previous
+        return turns
+
     def word_list(self, count: int) -> tuple[Hypothesis, ...]:
         """Never empty."""
         return self.words[:count] or (Hypothesis(()),)

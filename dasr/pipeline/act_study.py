@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from dasr.acts.discovery import Clusters, Spectrum
 from dasr.acts.evaluation import calibration_error, compare, slot_f1
 from dasr.acts.model import NOT_SURE, ActModel, Decision
 from dasr.acts.options import ActOptions, DiscoveryOptions
-from dasr.acts.turn import Turn
+from dasr.acts.turn import Dialogues, Turn
 from dasr.core.errors import UserError, suggest
 from dasr.core.executor import Executor
 from dasr.corpus.utterance import Slot
@@ -81,12 +83,30 @@ def cross_validate(
     groups = np.array(own.dialogues if options.fold_by == "dialogue" else [turn.speaker for turn in own.turns])
     if (count := len(set(groups.tolist()))) < max(options.folds, 4):
         raise UserError(f"acts.folds is {options.folds}, but the corpus has only {count} {options.fold_by}(s).")
-    decisions: dict[int, Decision] = {}
-    for rest, held in executor.progress(GroupKFold(options.folds).split(groups, groups=groups), options.folds, "folds"):
-        parts = next(GroupShuffleSplit(1, test_size=DEV_SHARE, random_state=0).split(rest, groups=groups[rest]))
-        model = train(own.part(rest[parts[0]]), own.part(rest[parts[1]]), classes, options, executor)
-        decisions.update(zip(held.tolist(), model.predict(own.part(held).turns), strict=True))
+    folds = list(GroupKFold(options.folds).split(groups, groups=groups))
+    # Processes, since much of training is Python. Pickled in this order, no turn recurses down its dialogue.
+    shared, workers = (Dialogues(own.turns).turns, own, groups, classes, options), min(executor.jobs, len(folds))
+    tasks = (delayed(_fold)(*shared, *fold, executor.jobs // workers, executor.device.name) for fold in folds)
+    results = executor.progress(Parallel(workers, return_as="generator")(tasks), len(folds), "folds")
+    decisions = dict(pair for result in results for pair in result)
     return figures(own, [decisions[index] for index in range(len(groups))])
+
+
+def _fold(
+    _: Sequence[Turn],
+    own: Labelled,
+    groups: NDArray[np.str_],
+    classes: Mapping[str, Sequence[str]],
+    options: ActOptions,
+    rest: list[int],
+    held: list[int],
+    n_jobs: int,
+    device: str,
+) -> list[tuple[int, Decision]]:
+    parts = next(GroupShuffleSplit(1, test_size=DEV_SHARE, random_state=0).split(rest, groups=groups[rest]))
+    learned, dev = (own.part([rest[index] for index in part]) for part in parts)
+    model = ActModel.train(*learned[:2], *dev[:2], classes, options, n_jobs, device)
+    return list(zip(held, model.predict(own.part(held).turns), strict=True))
 
 
 def discover(corpus: CorpusTurns, options: DiscoveryOptions) -> tuple[dict[str, Labelled], list[dict[str, Any]]]:

@@ -1,2 +1,5 @@
 corpus:
   reader: dstc2
+acts:
+  network:
+    networks: 4

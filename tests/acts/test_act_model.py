@@ -186,9 +186,15 @@ def test_a_fine_tuned_encoder_joins_the_model_and_reloads_without_its_source(tmp
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted({w.lower() for one in turns for w in one.word_transcript})]
     (source := tmp_path / "source").mkdir()
     transformers.BertTokenizer(vocab={word: number for number, word in enumerate(words)}).save_pretrained(source)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 32,
+        "initializer_range": 0.2,
+    }
     transformers.BertModel(transformers.BertConfig(vocab_size=len(words) + 1, **sizes)).save_pretrained(source)
-    settings = "members=[encoder]", f"encoder.model={source}", "encoder.learning_rate=0.01", "encoder.epochs=10"
+    settings = "members=[encoder]", f"encoder.model={source}", "encoder.learning_rate=0.003", "encoder.epochs=30"
     model = ActModel.train(turns, acts, [], [], CLASSES, options(*settings, "encoder.window=0"), 1, device)
     model.save(tmp_path / "acts")
     shutil.rmtree(source)

@@ -51,7 +51,9 @@ def test_a_text_corpus_gives_acts_folds_and_clusters_that_match_them(written):
     assert "models" not in results
     assert acts["accuracy"]["test"]["act"] > 70
     folds = acts["evaluation"]["folds"]
-    assert folds["turns"] == sum(own["utterances"] for own in results["sets"].values())
+    assert folds["turns"] == sum(
+        int(t["dialogue"][-3:]) < (16 if t["split"] == "train" else 4) for t in demo_turns() if t["role"] == "user"
+    )
     low, high = folds["detectors"]["act"]["interval"]
     assert low < acts["accuracy"]["folds"]["act"] < high
     assert acts["discovery"]["match"]["test"]["nmi"] > 0.5
