@@ -25,6 +25,7 @@ from dasr.lattice.token_graph import NO_TOKEN, TokenGraph
 
 START, END = "<s>", "</s>"
 SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
+GPU_THREADS = 8  # this many compute the kernel faster than an H100 does
 BATCH_TURNS = 1024  # turns whose kernel values are held at once
 MOST_PHONES = 1200  # in the hypotheses read of one turn; the best is always read
 TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses, in the landmark form
@@ -50,7 +51,7 @@ class PhoneSvm(Detector):
     form: "exact", "landmarks", or "auto", which is exact unless the cap would drop a turn's best hypothesis.
     landmarks, landmark_cost: the strings that span the landmark form, and its C.
     lattices: whether a turn with a phone lattice is classified by the kernel's expectation over all of it.
-    device: where training computes kernel values.
+    device: where training computes kernel values, if it has fewer than GPU_THREADS threads.
     """
 
     max_length: int = 4
@@ -73,7 +74,9 @@ class PhoneSvm(Detector):
 
     def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:
         self._learn_symbols(turns)
-        device = CPU if self.device == "cpu" else TorchDevice(self.device)
+        device = (
+            CPU if self.device == "cpu" or effective_n_jobs(self.n_jobs) >= GPU_THREADS else TorchDevice(self.device)
+        )
         contexts = list(map(self._context, turns, previous_labels(turns, labels)))
         best = {(phones, *key) for turn, *key in zip(turns, contexts, labels, strict=True) for phones in _said(turn, 1)}
         exact = self.form == "exact" or (self.form == "auto" and len(best) <= self.max_strings)

@@ -8,16 +8,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dasr.core.arrays import FloatArray, IntArray, runs
+from dasr.core.arrays import FloatArray, IntArray
 from dasr.core.device import Device
 
-TILE_SYMBOLS = 12_000  # on each side, so that an array takes about 600 MB
+TILE_SYMBOLS = 8000  # on each side, so that an array takes about 200 MB
 
 
 def tiles(rows: IntArray, columns: IntArray, lower: bool) -> Iterator[tuple[slice, slice]]:
     """From the strings' lengths, which are sorted. With `lower`, tiles above the diagonal are left out."""
-    sides = [runs(lengths + 8, TILE_SYMBOLS) for lengths in (rows, columns)]
+    sides = [list(_parts(lengths)) for lengths in (rows, columns)]
     return ((some, others) for some in sides[0] for others in sides[1] if not lower or others.start < some.stop)
+
+
+def _parts(lengths: IntArray) -> Iterator[slice]:
+    """From the longest down, since a part's longest string gives its padded size."""
+    stop = len(lengths)
+    while stop:
+        start = max(0, stop - max(1, TILE_SYMBOLS // (int(lengths[stop - 1]) + 1)))
+        yield slice(start, stop)
+        stop = start
 
 
 def tile_values(

@@ -81,14 +81,15 @@ def _usable(name: str, manifests: Manifests, options: CorpusOptions, recognised:
 def _carve(segments: Segments, name: str, options: CorpusOptions, spoken: bool) -> tuple[Segments, Segments]:
     """Holds out whole speakers if there are enough, or else whole dialogues, or else utterances.
 
-    Without audio, dialogues come first.
+    Without audio, no dialogue is split between its speakers.
     """
     keys: dict[str, Callable[[SupervisionSegment], str]] = {
         "speaker": lambda segment: segment.speaker,
         "dialogue": lambda segment: _label(segment, "dialogue") or segment.id,
         "utterance": lambda segment: segment.id,
     }
-    if not spoken and _label(segments[0], "dialogue"):
+    pairs = {(keys["dialogue"](segment), segment.speaker) for segment in segments}
+    if not spoken and len(pairs) > len(dict(pairs)):
         del keys["speaker"]
     kind = next((kind for kind, key in keys.items() if len(set(map(key, segments))) >= LEAST_GROUPS), None)
     if kind is None:

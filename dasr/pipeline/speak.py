@@ -11,6 +11,7 @@ from zlib import crc32
 import numpy as np
 import soundfile
 from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
+from scipy.fft import next_fast_len
 
 from dasr.core.arrays import offsets_of
 from dasr.core.errors import UserError
@@ -25,7 +26,7 @@ from dasr.lang.text import has_han, is_mark, tokens
 VARIANTS = {
     "train": "m1 m2 m4 m5 m6 m7 f2 f3 f4 Andrea belinda aunty steph2 Michael adam Annie",
     "dev": "m8 linda paul steph",
-    "test": "m3 f1 f5 john Alicia Mike",
+    "test": "m3 f1 f5 john Mike",
 }
 BABBLERS = "david", "steph3", "Gene"
 
@@ -115,11 +116,11 @@ def _babble(texts: Sequence[str], language: str) -> Samples:
 
 def _noise(condition: str, colour: str, length: int, babble: Samples, random: np.random.Generator) -> Samples:
     kind, snr = condition.split("_")
-    noise = np.zeros(length)
+    noise, quick = np.zeros(length), next_fast_len(length, real=True)
     if kind == "noise":
-        noise += synthesis.make_noise(colour, length, random)
+        noise += synthesis.make_noise(colour, quick, random)[:length]
     if kind in ("steps", "both"):
-        noise += synthesis.footsteps(length, random)
+        noise += synthesis.footsteps(quick, random)[:length]
     if kind in ("babble", "both"):
         noise += np.resize(np.roll(babble, random.integers(len(babble))), length)
     return noise * LEVEL * 10 ** (-int(snr) / 20) / max(rms(noise), 1e-9)
