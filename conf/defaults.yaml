@@ -181,7 +181,7 @@ acts:
     hypotheses: 10
     timing: false              # read the turns' durations and the pauses between them
     cost: 0.03
-  network:                     # neural networks on the same features; they also give the slots
+  network:                     # neural networks on the same features
     hypotheses: 10
     timing: false
     window: 3                  # earlier turns that are read

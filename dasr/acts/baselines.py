@@ -1,6 +1,5 @@
 """The detectors that the papers compare theirs with. Keyword LSA is `Lsa` with keywords alone and no sub-acts."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
@@ -9,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import logsumexp, softmax
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from dasr.acts.detector import Arrays
 from dasr.acts.history import ActHistory
+from dasr.acts.linear import linear_weights
 from dasr.acts.partial_sentences import Feature
 from dasr.acts.sentence_detector import SentenceDetector, count, keywords_in, numbered_features, vectors, weighed
 from dasr.acts.sentences import Sentence
@@ -157,16 +156,3 @@ class WordSvm(_Bag):
 
     def _learn(self, examples: csr_matrix, labels: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
         return linear_weights(LinearSVC(C=0.3, random_state=0), examples, labels, shares, len(self.classes_))
-
-
-def linear_weights(
-    model: Any, examples: csr_matrix, labels: IntArray, shares: FloatArray, acts: int
-) -> tuple[FloatArray, FloatArray]:
-    """Fits a scikit-learn linear classifier: its weights as (features, acts), and its biases."""
-    weights = np.zeros((examples.shape[1] + 1, acts), np.float32)
-    if examples.shape[1] and len(set(labels.tolist())) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(examples, labels, sample_weight=shares)
-        fitted = np.vstack([model.coef_.T, model.intercept_])
-        weights[:, model.classes_] = fitted if fitted.shape[1] > 1 else np.hstack([-fitted, fitted]) / 2
-    return weights[:-1], weights[-1]

@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +16,10 @@ from scipy.special import softmax
 from dasr.acts.catalogue import make_detector, parameters_of
 from dasr.acts.detector import Detector
 from dasr.acts.entities import Entities
-from dasr.acts.network import Network
+from dasr.acts.evaluation import slot_f1
 from dasr.acts.options import ActOptions
+from dasr.acts.slot_detector import SlotDetector
+from dasr.acts.slots import THRESHOLDS, Chances, above, averaged
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray
@@ -52,7 +54,8 @@ class ActModel:
     detectors: dict[str, Detector]
     weights: dict[str, float]
     threshold: float
-    acts: list[str] = field(default_factory=list)
+    acts: list[str]
+    slot_threshold: float = THRESHOLDS[0]
 
     @classmethod
     def train(
@@ -79,13 +82,16 @@ class ActModel:
         opinions: dict[str, FloatArray] = {name: detectors[name].dev_log_proba_ for name in options.members}
         even = dict.fromkeys(opinions, 1 / len(opinions))
         weights = fit_weights(lambda weights: _combine(opinions, weights), even, detector.labels_of(dev_acts))
-        return cls(listed, dict(detectors.items()), weights, options.threshold, detector.classes_.tolist())
+        model = cls(listed, dict(detectors.items()), weights, options.threshold, detector.classes_.tolist())
+        truth, chances = [turn.slots for turn in dev], [model._slot_chances(turn) or {} for turn in dev]
+        model.slot_threshold = max(THRESHOLDS, key=lambda x: slot_f1(truth, [above(own, x) for own in chances]) or 0)
+        return model
 
     @property
     def tuned(self) -> dict[str, dict[str, float]]:
         """The values chosen on dev data."""
         own = {name: dict(detector.weights_) for name, detector in self.detectors.items()}
-        return own | {"combination": dict(self.weights)}
+        return own | {"combination": dict(self.weights), "slots": {"threshold": self.slot_threshold}}
 
     @property
     def hypotheses(self) -> int:
@@ -96,12 +102,11 @@ class ActModel:
     def predict(self, turns: Sequence[Turn], threshold: float | None = None) -> list[Decision]:
         opinions = {name: detector.predict_log_proba(turns) for name, detector in self.detectors.items()}
         probabilities = softmax(_combine(opinions, self.weights), axis=1)
-        network = self.detectors.get("network")
-        learned = network.predict_slots(turns) if isinstance(network, Network) else None
         decisions = []
         for index, (turn, own) in enumerate(zip(turns, probabilities, strict=True)):
             act = self.acts[own.argmax()]
-            slots = self._mentioned(turn, act) if learned is None else learned[index]
+            chances = self._slot_chances(turn)
+            slots = self._mentioned(turn, act) if chances is None else above(chances, self.slot_threshold)
             decisions.append(
                 Decision(
                     act if own.max() >= (self.threshold if threshold is None else threshold) else NOT_SURE,
@@ -115,6 +120,12 @@ class ActModel:
     def explain(self, turn: Turn, count: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each detector, what speaks most for the act that it chose."""
         return {name: detector.explain(turn, count=count) for name, detector in self.detectors.items()}
+
+    def _slot_chances(self, turn: Turn) -> Chances | None:
+        """None if no member has learned slots."""
+        members = (self.detectors[name] for name in self.weights)
+        able = [one for one in members if isinstance(one, SlotDetector) and (one.table_.outputs or one.table_.kinds)]
+        return averaged([(one.slot_chances(turn), one.table_) for one in able]) if able else None
 
     @cached_property
     def _entities(self) -> Entities:
@@ -146,15 +157,16 @@ class ActModel:
 
     @classmethod
     def _read(cls, folder: Path, description: Mapping[str, Any], n_jobs: int, device: str) -> Self:
-        if description["format"] == 1:  # it had no threshold, and the detectors' newer parameters default to its ways
-            description = {**description, "threshold": 0.0}
+        if description["format"] == 1:  # it had no thresholds, and the detectors' newer parameters default to its ways
+            tuned = description["tuned"] | {"slots": {"threshold": THRESHOLDS[0]}}
+            description = {**description, "threshold": 0.0, "tuned": tuned}
         elif description["format"] != FORMAT:
             raise UserError(
                 f"{folder} holds a dialogue-act model of format {description['format']}, "
                 f"but this dasr reads formats up to {FORMAT}. Upgrade dasr."
             )
         classes, tuned, acts = description["classes"], description["tuned"], description["acts"]
-        model = cls(classes, {}, tuned["combination"], description["threshold"], acts)
+        model = cls(classes, {}, tuned["combination"], description["threshold"], acts, tuned["slots"]["threshold"])
         for name, parameters in description["options"].items():
             detector = model.detectors[name] = make_detector(name, parameters, classes, n_jobs, device)
             detector.set_acts(acts)

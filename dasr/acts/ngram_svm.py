@@ -4,57 +4,64 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, hstack
+from scipy.special import expit
 from sklearn.svm import LinearSVC
 
-from dasr.acts.baselines import linear_weights
-from dasr.acts.detector import Arrays, Detector, estimator
-from dasr.acts.features import Bag, Features, joined, matrix, vocabulary
-from dasr.acts.tuning import fit_weights
-from dasr.acts.turn import Dialogues, Turn
-from dasr.core.arrays import FloatArray, IntArray
+from dasr.acts.detector import Arrays, estimator
+from dasr.acts.features import Bag, joined, matrix, vocabulary
+from dasr.acts.linear import linear_weights
+from dasr.acts.slot_detector import SlotDetector
+from dasr.acts.slots import Chances
+from dasr.acts.turn import Turn
+from dasr.core.arrays import FloatArray
 
-SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
+SHARPNESS = 3.5  # log odds for a unit of margin
 LEAST_TURNS = 5000  # from which a feature must occur twice
+SLOT_COST = 0.2
+LEAST_WEIGHT = 0.001  # a smaller one is not kept
 
 
 @estimator
-class NgramSvm(Detector):
-    """Reads a turn, the same turn crossed with its context, and the turn before it.
+class NgramSvm(SlotDetector):
+    """One SVM for each act and each common slot, on a turn, that turn crossed with its context, and the turn before.
 
-    classes: each entity class and its phrases.
-    hypotheses: how many of a turn's best are read. Its lattice, if it has one, gives the n-grams.
-    timing: whether durations and pauses are features.
-    cost: the SVMs' C.
+    cost: the C of the acts' SVMs. `SlotDetector` explains the other parameters.
     """
 
-    classes: Mapping[str, Sequence[str]] | None = None
-    hypotheses: int = 10
-    timing: bool = False
     cost: float = 0.03
 
-    def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:
-        self.features_ = Features(self.classes or {}, self.hypotheses, self.timing)
+    def _learn(self, turns: Sequence[Turn], labels: list[int]) -> dict[str, Any]:
         bags = list(map(self._bag, turns))
-        self.keys_ = vocabulary(bags, 1 + (len(turns) >= LEAST_TURNS))
-        svm, examples = LinearSVC(C=self.cost, dual=True, tol=0.05, random_state=0), matrix(bags, self.keys_)
-        acts = len(self.classes_)
-        self.matrix_, self.biases_ = linear_weights(svm, examples, np.array(labels), np.ones(len(labels)), acts)
-        margins = self._margins(dev.asked_turns)
-        self.weights_ = fit_weights(lambda w: w["sharpness"] * margins, {"sharpness": SHARPNESS}, dev_labels)
-        return self.weights_["sharpness"] * margins
+        keys = vocabulary(bags, 1 + (len(turns) >= LEAST_TURNS))
+        examples, known = matrix(bags, keys).astype(float), [turn.slots is not None for turn in turns]
 
-    def _scores(self, dialogues: Dialogues) -> FloatArray:
-        return self.weights_["sharpness"] * self._margins(dialogues.asked_turns)
+        def fitted(cost: float, rows: csr_matrix, truth: list[int], count: int) -> csr_matrix:
+            svm = LinearSVC(C=cost, dual=True, tol=0.05, random_state=0)
+            weights = np.vstack(linear_weights(svm, rows, np.array(truth), np.ones(len(truth)), count))
+            return csr_matrix(weights * (np.abs(weights) >= LEAST_WEIGHT))
 
-    def state(self) -> tuple[dict[str, Any], Arrays]:
-        return {}, {"keys": self.keys_, "matrix": self.matrix_, "biases": self.biases_}
+        columns, slotted = [fitted(self.cost, examples, labels, len(self.classes_))], examples[known]
+        for slot in self.table_.outputs:
+            truth = [int(slot in turn.slots) for turn in turns if turn.slots is not None]
+            columns.append(2 * fitted(SLOT_COST, slotted, truth, 2)[:, 1])
+        weights = hstack(columns, "csr")
+        return {"keys": keys, "weights": weights.data, "columns": weights.indices, "offsets": weights.indptr}
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
-        self.features_ = Features(self.classes or {}, self.hypotheses, self.timing)
-        self.keys_, self.matrix_, self.biases_ = arrays["keys"], arrays["matrix"], arrays["biases"]
+        super().restore(values, arrays)
+        self._weights().check_format()  # SciPy's products trust the indices
 
-    def _margins(self, turns: Sequence[Turn]) -> FloatArray:
-        return (matrix(list(map(self._bag, turns)), self.keys_) @ self.matrix_ + self.biases_).astype(float)
+    def _weights(self) -> csr_matrix:
+        """(features, acts and then slots). The last row holds the biases."""
+        keys, *parts = (self.arrays_[name] for name in ("keys", "weights", "columns", "offsets"))
+        return csr_matrix(tuple(parts), (len(keys) + 1, len(self.classes_) + len(self.table_.outputs)))
+
+    def _outputs(self, turns: Sequence[Turn]) -> tuple[FloatArray, Sequence[Chances]]:
+        weights, rows = self._weights(), matrix(list(map(self._bag, turns)), self.arrays_["keys"])
+        rows.resize(len(turns), weights.shape[0])
+        odds = SHARPNESS * ((rows @ weights).toarray() + weights[-1].toarray())
+        return odds[:, : len(self.classes_)], self.table_.plausible(expit(odds[:, len(self.classes_) :]))
 
     def _bag(self, turn: Turn) -> Bag:
         words, setting = self.features_.of(turn)

@@ -1,22 +1,38 @@
-"""The slots that a network can give, and the features of the values that a turn may mention.
+"""The slots that detectors can give, the values that a turn may mention, and the choice among them.
 
 A slot whose value is a listed phrase is judged as a candidate: by the words around it, so that a value which training
 lacks can be found. Any other slot, or one whose value no hypothesis spells out, needs an output of its own.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from dasr.acts.features import Bag, Features
 from dasr.acts.turn import Turn
+from dasr.core.arrays import FloatArray
 from dasr.corpus.utterance import Slot
 from dasr.lang.text import BEGIN, END
 
 MOST_OUTPUTS = 1000
 LEAST_TURNS = 2  # with a slot, for it to have an output
+THRESHOLDS = (
+    0.45,
+    0.5,
+    0.4,
+    0.55,
+    0.35,
+    0.6,
+    0.3,
+    0.25,
+)  # on a slot's probability; dev data chooses, or else the first
+LEAST_CHANCE = 0.02  # below which a detector need not name a slot
+
+Chances = Mapping[Slot, float]
 
 
 @dataclass(frozen=True)
@@ -30,12 +46,35 @@ class SlotTable:
         outputs = tuple(slot for slot, count in counts.most_common(MOST_OUTPUTS) if count >= LEAST_TURNS)
         return cls(outputs, tuple(sorted({(act, slot) for act, slot, value in counts if slot and value in listed})))
 
+    @classmethod
+    def restored(cls, values: Mapping[str, Any]) -> Self:
+        """From its `asdict`, after a passage through JSON."""
+        return cls(tuple(map(Slot._make, values["outputs"])), tuple(map(tuple, values["kinds"])))
+
+    def plausible(self, chances: FloatArray) -> list[dict[Slot, float]]:
+        """From (turns, outputs)."""
+        return [{self.outputs[k]: float(row[k]) for k in np.flatnonzero(row > LEAST_CHANCE)} for row in chances]
+
     @cached_property
     def columns(self) -> dict[Slot, int]:
         return {slot: column for column, slot in enumerate(self.outputs)}
 
     def fillings(self, phrase: str) -> list[Slot]:
         return [Slot(act, slot, phrase) for act, slot in self.kinds]
+
+
+def averaged(opinions: Sequence[tuple[Chances, SlotTable]]) -> Chances:
+    """One turn's, over the detectors that could have named each slot."""
+    named = dict.fromkeys(slot for chances, _ in opinions for slot in chances)
+    able = {
+        slot: [own.get(slot, 0) for own, table in opinions if slot in own or slot in table.columns] for slot in named
+    }
+    return {slot: sum(chances) / len(chances) for slot, chances in able.items()}
+
+
+def above(chances: Chances, least: float) -> list[Slot]:
+    """Likeliest first."""
+    return sorted((slot for slot in chances if chances[slot] > least), key=lambda slot: -chances[slot])
 
 
 def candidates(turn: Turn, features: Features) -> dict[str, Bag]:
