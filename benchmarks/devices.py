@@ -26,7 +26,16 @@ def main(corpus: Path, work: Path, setups: tuple[str, ...]) -> None:
     rows = []
     for setup in setups:
         device, jobs = setup.split(":")
-        results, usage = run_dasr(corpus, work / f"{device}{jobs}", {}, "--device", device, "--nj", jobs, "--stage=0")
+        results, usage = run_dasr(
+            corpus,
+            work / f"{device}{jobs}",
+            {"acts.discovery.when": "never"},
+            "--device",
+            device,
+            "--nj",
+            jobs,
+            "--stage=0",
+        )
         rows.append(
             {"Device": device, "Threads": jobs}
             | {name: seconds(results, prefix) for name, prefix in STEPS.items()}

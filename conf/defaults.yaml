@@ -134,6 +134,7 @@ acts:
   members: [drda, phone_svm, ngram_svm, network]  # the detectors that the final act combines; also encoder and those below
   compare: []                  # more to train and score: lsa, drda_published, naive_bayes, cooccurrence, word_svm, maxent,
                                # keyword_lsa, word_hmm
+  hedge: 0.5                   # share of the members' weighted mean in the final probabilities; the rest is their product
   threshold: 0                 # the final act is "not sure" below this probability
   left_out: []                 # acts that are neither learned nor scored; their turns are still history
   folds: 0                     # also cross-validate over all labelled turns, in this many folds

@@ -30,10 +30,19 @@ SHOWN = 8  # utterances, and rules, of each cluster
 
 
 class Spectrum:
-    """The leading eigenvectors for some turns, from their transcripts or else their best hypotheses."""
+    """The leading eigenvectors for some turns, from their transcripts or else their best hypotheses.
+
+    `regularisation` times the mean degree is added to each degree. Without it, as in the paper, the leading
+    eigenvectors pick out rare sentences that share no rule with the rest.
+    """
 
     def __init__(
-        self, turns: Sequence[Turn], classes: Mapping[str, Sequence[str]], size: int, parser: Parser = parse
+        self,
+        turns: Sequence[Turn],
+        classes: Mapping[str, Sequence[str]],
+        size: int,
+        parser: Parser = parse,
+        regularisation: float = 1.0,
     ) -> None:
         self._reader, self._tree = Reader(Entities(classes), 0), PartialSentences((), parser, 0, ())
         self.texts = [_said(turn) for turn in turns]
@@ -43,7 +52,9 @@ class Spectrum:
         self.rows = numbered_features(sorted({rule for sentence in numbers for rule in self._rules(sentence)}))
         self.present = vectors(numbers, self._rules, self.rows)
         units = unit_rows(self.present)
-        scaled = diags(np.sqrt(self.repeats / (units @ (units.T @ self.repeats)))) @ units
+        degrees = units @ (units.T @ self.repeats)
+        degrees += regularisation * np.average(degrees, weights=self.repeats)
+        scaled = diags(np.sqrt(self.repeats / degrees)) @ units
         _, values, right = randomized_svd(scaled, min(size, *scaled.shape), n_oversamples=30, n_iter=7, random_state=0)
         kept = values > 1e-6
         self.eigenvalues, self._projection = 1 - values[kept] ** 2, right[kept].T / values[kept]

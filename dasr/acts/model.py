@@ -48,11 +48,16 @@ class Decision:
 
 @dataclass(eq=False)
 class ActModel:
-    """The final act's log probability is a weighted sum of the detectors' that have `weights`, renormalised."""
+    """Combines the detectors that have `weights`.
+
+    The final probabilities are their weighted product, renormalised, mixed with a share `hedge` of their weighted mean.
+    The product alone is too sure on turns that are harder than dev's.
+    """
 
     classes: dict[str, list[str]]
     detectors: dict[str, Detector]
     weights: dict[str, float]
+    hedge: float
     threshold: float
     acts: list[str]
     slot_threshold: float = THRESHOLDS[0]
@@ -82,7 +87,9 @@ class ActModel:
         opinions: dict[str, FloatArray] = {name: detectors[name].dev_log_proba_ for name in options.members}
         even = dict.fromkeys(opinions, 1 / len(opinions))
         weights = fit_weights(lambda weights: _combine(opinions, weights), even, detector.labels_of(dev_acts))
-        model = cls(listed, dict(detectors.items()), weights, options.threshold, detector.classes_.tolist())
+        model = cls(
+            listed, dict(detectors.items()), weights, options.hedge, options.threshold, detector.classes_.tolist()
+        )
         truth, chances = [turn.slots for turn in dev], [model._slot_chances(turn) or {} for turn in dev]
         model.slot_threshold = max(THRESHOLDS, key=lambda x: slot_f1(truth, [above(own, x) for own in chances]) or 0)
         return model
@@ -101,7 +108,8 @@ class ActModel:
 
     def predict(self, turns: Sequence[Turn], threshold: float | None = None) -> list[Decision]:
         opinions = {name: detector.predict_log_proba(turns) for name, detector in self.detectors.items()}
-        probabilities = softmax(_combine(opinions, self.weights), axis=1)
+        mean = np.average([np.exp(opinions[name]) for name in self.weights], 0, list(self.weights.values()))
+        probabilities = (1 - self.hedge) * softmax(_combine(opinions, self.weights), axis=1) + self.hedge * mean
         decisions = []
         for index, (turn, own) in enumerate(zip(turns, probabilities, strict=True)):
             act = self.acts[own.argmax()]
@@ -143,7 +151,7 @@ class ActModel:
             np.savez(folder / f"{name}.npz", allow_pickle=False, **arrays)
             options[name] = {k: v for k, v in detector.get_params().items() if k not in _NOT_SAVED}
         description = {"format": FORMAT, "acts": self.acts, "classes": self.classes, "threshold": self.threshold}
-        description |= {"options": options, "tuned": self.tuned, "learned": learned}
+        description |= {"hedge": self.hedge, "options": options, "tuned": self.tuned, "learned": learned}
         (folder / DESCRIPTION).write_text(json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8")
 
     @classmethod
@@ -159,14 +167,15 @@ class ActModel:
     def _read(cls, folder: Path, description: Mapping[str, Any], n_jobs: int, device: str) -> Self:
         if description["format"] == 1:  # it had no thresholds, and the detectors' newer parameters default to its ways
             tuned = description["tuned"] | {"slots": {"threshold": THRESHOLDS[0]}}
-            description = {**description, "threshold": 0.0, "tuned": tuned}
+            description = {**description, "hedge": 0.0, "threshold": 0.0, "tuned": tuned}
         elif description["format"] != FORMAT:
             raise UserError(
                 f"{folder} holds a dialogue-act model of format {description['format']}, "
                 f"but this dasr reads formats up to {FORMAT}. Upgrade dasr."
             )
         classes, tuned, acts = description["classes"], description["tuned"], description["acts"]
-        model = cls(classes, {}, tuned["combination"], description["threshold"], acts, tuned["slots"]["threshold"])
+        settings = description["hedge"], description["threshold"], acts, tuned["slots"]["threshold"]
+        model = cls(classes, {}, tuned["combination"], *settings)
         for name, parameters in description["options"].items():
             detector = model.detectors[name] = make_detector(name, parameters, classes, n_jobs, device)
             detector.set_acts(acts)

@@ -101,6 +101,7 @@ class DiscoveryOptions(Options):
 class ActOptions(Options):
     members: tuple[DetectorName, ...] = Field(min_length=1)
     compare: tuple[DetectorName, ...]
+    hedge: Fraction
     threshold: Fraction
     left_out: tuple[str, ...]
     folds: int = Field(ge=0, le=100)

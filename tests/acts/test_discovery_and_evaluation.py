@@ -13,7 +13,7 @@ from dasr.corpus.utterance import Slot
 
 
 def test_the_spectrum_is_that_of_the_dense_normalised_laplacian():
-    spectrum = Spectrum(corpus(80, seed=0)[0], CLASSES, 6)
+    spectrum = Spectrum(corpus(80, seed=0)[0], CLASSES, 6, regularisation=0)
     units = unit_rows(spectrum.present).toarray()[spectrum.numbers]
     similarity = units @ units.T
     scale = similarity.sum(axis=1) ** -0.5
@@ -38,6 +38,12 @@ def test_the_eigengap_counts_kinds_of_sentence_and_each_is_described():
     assert any(rule.endswith("NN -> bus") for rule in first["rules"])
     match = clusters.match(["a"] * 6 + ["b"] * 5 + ["c"] * 4, [turn("the bus"), turn("hello")], ["a", "b"])
     assert match["accuracy"] == 50
+
+
+def test_rare_sentences_that_share_nothing_do_not_take_the_clusters():
+    texts = [f"the {word} please" for word in ("bus", "zoo")] * 20 + ["mmhmm", "erm", "ouch"]
+    labels = Clusters(Spectrum(list(map(turn, texts)), {}, 2), 2).labels
+    assert labels[0] != labels[1]
 
 
 @given(generators)
