@@ -88,7 +88,9 @@ class PhoneSvm(Detector):
         for context_weight in candidates:
             machines = solve(context_weight)
             trials.append((machines, *self._tune(machines, context_weight, dev, dev_values, dev_labels)))
-        machines, self.weights_, scores = min(trials, key=lambda trial: log_loss(trial[2], dev_labels))
+        # Errors count too, since log loss alone would shun a context that is predicted, and sometimes wrong.
+        losses = [log_loss(scores, dev_labels) + (scores.argmax(axis=1) != dev_labels).sum() for *_, scores in trials]
+        machines, self.weights_, scores = trials[int(np.argmin(losses))]
         self._keep(strings.symbols, strings.offsets, machines)
         return scores
 
