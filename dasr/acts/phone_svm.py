@@ -28,6 +28,7 @@ SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
 GPU_THREADS = 8  # this many compute the kernel faster than an H100 does
 BATCH_TURNS = 1024  # turns whose kernel values are held at once
 MOST_PHONES = 1200  # in the hypotheses read of one turn; the best is always read
+LONGEST = 400  # phones kept of a training string, since a pair costs the product of its lengths
 TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses, in the landmark form
 FLATTENING = 0.25  # the power of the posteriors, where hypotheses have no acoustic scores
 
@@ -190,7 +191,7 @@ class PhoneSvm(Detector):
         Landmarks are best hypotheses, drawn at random, and more often from rare acts.
         """
         draws = np.random.default_rng(0).exponential(size=len(turns)) * np.bincount(labels)[labels] ** 0.5
-        drawn = dict.fromkeys(self._hypotheses(turns[index])[0].tokens for index in np.argsort(draws))
+        drawn = dict.fromkeys(self._hypotheses(turns[index])[0].tokens[:LONGEST] for index in np.argsort(draws))
         strings = self.kernel_.prepare([self._encode(phones) for phones in list(drawn)[: self.landmarks]])
 
         weights: dict[tuple[int, int, tuple[Hypothesis, ...]], float] = defaultdict(float)
@@ -270,7 +271,7 @@ class PhoneSvm(Detector):
 def _said(turn: Turn, count: int) -> list[tuple[str, ...]]:
     """Its transcript and its best hypotheses."""
     transcript = [] if turn.phone_transcript is None else [turn.phone_transcript]
-    return transcript + [hypothesis.tokens for hypothesis in turn.phones[:count]] or [()]
+    return [phones[:LONGEST] for phones in (*transcript, *(one.tokens for one in turn.phones[:count]))] or [()]
 
 
 def _numbered(names: Iterable[str]) -> dict[str, int]:

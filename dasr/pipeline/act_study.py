@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 FINAL = "act"
 CLUSTER_TRIALS = 8
+MOST_DISCOVERED = 10_000  # turns from which the detectors learn the clusters
 DEV_SHARE = 0.1  # of a fold's training groups
 
 
@@ -122,6 +124,8 @@ def discover(corpus: CorpusTurns, options: DiscoveryOptions) -> tuple[dict[str, 
     for name, own in corpus.sets.items():
         pairs = zip(own.turns, clusters.assign(own.turns), strict=True)
         sets[name] = Labelled.of(own, acts=[None if turn.role == "system" else names[label] for turn, label in pairs])
+    order = np.argsort([crc32(name.encode()) for name in sets["train"].dialogues], kind="stable")
+    sets["train"] = sets["train"].part(sorted(order[:MOST_DISCOVERED].tolist()))
     return sets, _described(clusters, names)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic_core import to_jsonable_python
 from rich.console import Console
+from threadpoolctl import threadpool_limits
 
 from dasr import __version__
 from dasr.core.errors import UserError
@@ -178,7 +179,8 @@ class _Runner:
             write_json(marker, fingerprint)
         work = WorkDir(root, partial, step, self.recipe, executor)
         figures, not_needed = None, None
-        with _logging_to(root / "log" / f"{step.name}.log"), measure() as usage:
+        # BLAS rounds differently with each number of threads, and models would follow the machine's.
+        with _logging_to(root / "log" / f"{step.name}.log"), measure() as usage, threadpool_limits(1, "blas"):
             try:
                 if step.number in SPEECH_STAGES and not has_audio(root):
                     raise NotNeeded("the corpus has no audio")

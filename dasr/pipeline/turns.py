@@ -158,6 +158,8 @@ def _written_turns(
     turns = {}
     for name, own in utterances.items():
         words, written = heard[name].get("words", {}), list(texts[name].values())
+        if not words and any(heard.values()):
+            log.warning('The set "%s" has no recogniser\'s output, so its transcripts are read.', name)
         if "phones" in heard[name] and not words:
             raise UserError(f'The set "{name}" has phone lattices, but no word lattices or N-best lists.')
         phones = heard[name].get("phones") or dict(zip(words, as_phones(list(words.values()), pronouncer), strict=True))

@@ -11,7 +11,8 @@ from corpora import QUICK, demo_turns, invoke, json_lines
 import dasr
 from dasr.acoustic.model import AcousticModel
 from dasr.cli import main
-from dasr.corpus.utterance import read_utterances
+from dasr.corpus.kaldi_dir import read_data_dir
+from dasr.corpus.utterance import Slot, read_utterances
 from dasr.lang import mandarin
 from dasr.lang.lexicon import Lexicon
 from dasr.search.hmm import ABSENT
@@ -122,6 +123,17 @@ def test_acts_are_discovered_without_labels_and_can_be_named(corpus):
     assert classify(work / "model", text=clusters[0]["utterances"][0])[0]["act"] == "biggest"
     with pytest.raises(dasr.UserError, match='no "cluster_99"'):
         run("custom", corpus, "acts.discovery.names={cluster_99: none}")
+
+
+def test_slots_are_read_from_a_table_and_the_systems_are_context(corpus):
+    system, user = [turn["id"] for turn in demo_turns() if turn["split"] == "train"][:2]
+    table = corpus / "train/utt2slots"
+    table.write_text(f'{system} [{{"act": "greet"}}]\n{user}\t[{{"act": "ask", "slot": "n", "value": 2}}, ["bye"]]\n')
+    (found,) = [u for u in read_data_dir(corpus / "train") if u.id == user]
+    assert (found.slots, found.context_slots) == ((Slot("ask", "n", "2"), Slot("bye")), (Slot("greet"),))
+    table.write_text(f"{user} food=thai\n")
+    with pytest.raises(dasr.UserError, match="utt2slots, line 1: expected"):
+        read_data_dir(corpus / "train")
 
 
 def write_json(path, content):
