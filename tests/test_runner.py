@@ -167,7 +167,7 @@ def test_a_recipe_folder_can_replace_a_step(work, small, tmp_path):
     recipe.mkdir()
     (recipe / "recipe.yaml").write_text("corpus:\n  reader: custom\n")
     script = (resource("steps") / "10_detect_acts.py").read_text()
-    (recipe / "10_detect_acts.py").write_text(script.replace('{"acts": {', '{"mine": True, "acts": {'))
+    (recipe / "10_detect_acts.py").write_text(script.replace('{"acts": ', '{"mine": True, "acts": '))
     assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts"]
     assert json.loads((work / "results.json").read_text())["mine"]
 
