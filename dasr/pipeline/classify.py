@@ -23,7 +23,7 @@ from dasr.lattice.hypothesis import Hypothesis
 from dasr.pipeline.hypotheses import Heard, TurnLine, as_phones, from_text, read_heard, read_lines
 
 BATCH_TURNS = 512
-LATTICE_SUFFIXES = {".jsonl", ".gz", ".ark", ".slf", ".lat", ".fst", ".pt"}
+LATTICE_SUFFIXES = {".json", ".jsonl", ".gz", ".ark", ".slf", ".lat", ".fst", ".pt"}
 
 
 class Classifier:

@@ -67,7 +67,7 @@ def read_heard(
     """From JSON lines, or from anything that `open_lattices` reads. Ids that are not `wanted` are passed over."""
     if path.is_file():
         with open_source(path) as source:
-            if source.head.lstrip().startswith(b"{"):
+            if source.head.lstrip().startswith(b"{") or {".json", ".jsonl"}.intersection(path.suffixes):
                 lines = ((number, text) for number, text in source.lines() if text)
                 own = path.name == "nbest.jsonl" and (path.parent / INFO).is_file()
                 description = Description.read(path.parent) if own else Description()

@@ -91,6 +91,11 @@ def test_classify_names_a_bad_line(written, tmp_path, content, cause):
     assert (result.exit_code, cause in result.output, str(path) in result.output) == (1, True, True)
 
 
+def test_a_json_array_is_not_taken_for_text(written, tmp_path):
+    (path := tmp_path / "turns.json").write_text('[\n{"text": "hello"}\n]')
+    assert "line 1: this line: Invalid JSON" in invoke("classify", written[0] / "model", path).output
+
+
 @pytest.mark.parametrize("name", ["nbest.jsonl", ""])
 def test_classify_reads_a_recognisers_export(small, name):
     export = small[1] / "export/test"
