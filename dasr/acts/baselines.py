@@ -15,7 +15,15 @@ from dasr.acts.detector import Arrays
 from dasr.acts.history import ActHistory
 from dasr.acts.linear import linear_weights
 from dasr.acts.partial_sentences import Feature
-from dasr.acts.sentence_detector import SentenceDetector, count, keywords_in, numbered_features, vectors, weighed
+from dasr.acts.sentence_detector import (
+    SentenceDetector,
+    count,
+    keywords_in,
+    numbered_features,
+    totals_by,
+    vectors,
+    weighed,
+)
 from dasr.acts.sentences import Sentence
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import UNLABELLED, Dialogues, Turn
@@ -80,9 +88,8 @@ class _Bag(SentenceDetector):
 
     def _counts(self, examples: csr_matrix, labels: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
         """(features, acts), and the acts' prior."""
-        members = csr_matrix((shares, (np.arange(len(labels)), labels)), (len(labels), len(self.classes_)))
         totals = np.bincount(labels, shares, len(self.classes_)) + 1e-9
-        return (examples.T @ members).toarray(), totals / totals.sum()
+        return totals_by(examples, shares, labels, len(self.classes_)), totals / totals.sum()
 
 
 class NaiveBayes(_Bag):
@@ -116,12 +123,12 @@ class WordHmm(NaiveBayes):
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         values, arrays = super().state()
-        history = np.array(list(self.history_.counts.values()))
-        return values | {"histories": list(self.history_.counts)}, {**arrays, "history": history}
+        conditions, history = self.history_.state()
+        return values | {"histories": conditions}, {**arrays, "history": history}
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
         super().restore(values, arrays)
-        self.history_ = ActHistory(dict(zip(map(tuple, values["histories"]), arrays["history"], strict=True)))
+        self.history_ = ActHistory.restored(values["histories"], arrays["history"])
 
 
 class Cooccurrence(_Bag):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags
+from scipy.sparse import diags
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
@@ -19,7 +19,7 @@ from dasr.acts.drda import drda_matrix
 from dasr.acts.entities import Entities
 from dasr.acts.parser import Parser, parse
 from dasr.acts.partial_sentences import PartialSentences
-from dasr.acts.sentence_detector import numbered_features, unit_rows, vectors, weighed
+from dasr.acts.sentence_detector import numbered_features, totals_by, unit_rows, vectors, weighed
 from dasr.acts.sentences import Reader, Sentence
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, IntArray
@@ -115,8 +115,7 @@ class Clusters:
     def describe(self) -> list[dict[str, Any]]:
         """For each cluster: its turns, the utterances that are commonest and most central, and its heaviest rules."""
         spectrum, own = self._spectrum, self._nearest(self._points)
-        members = csr_matrix((spectrum.repeats, (np.arange(len(own)), own)), (len(own), len(self)))
-        counts = (spectrum.present.T @ members).toarray()
+        counts = totals_by(spectrum.present, spectrum.repeats, own, len(self))
         weights = drda_matrix(counts, 1) * counts / np.maximum(np.bincount(self.labels, minlength=len(self)), 1)
         typicality = spectrum.repeats * (self._points * self._centres[own]).sum(axis=1).clip(0) ** 4
         firsts, rules = np.unique(spectrum.numbers, return_index=True)[1], list(spectrum.rows)

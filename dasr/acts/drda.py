@@ -122,12 +122,12 @@ class Drda(SentenceDetector):
         return weighed(rules, self.rules_, self.columns_[:, label])
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
+        conditions, history = self.history_.state()
         values = self._word_state() | {
             "rules": list(self.rules_),
             "entities": list(self.entity_rows_),
-            "histories": list(self.history_.counts),
+            "histories": conditions,
         }
-        history = np.array(list(self.history_.counts.values()))
         return values, {"matrix": self.matrix_, "entity_scores": self.entity_scores_, "history": history}
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
@@ -137,7 +137,7 @@ class Drda(SentenceDetector):
         self.entity_rows_ = {name: row for row, name in enumerate(values["entities"])}
         self.matrix_, self.entity_scores_ = arrays["matrix"], arrays["entity_scores"]
         self.columns_ = self._columns(self.matrix_)
-        self.history_ = ActHistory(dict(zip(map(tuple, values["histories"]), arrays["history"], strict=True)))
+        self.history_ = ActHistory.restored(values["histories"], arrays["history"])
 
     def _set_partials(self) -> None:
         self.tree_ = PartialSentences(self.keywords_, self.parser, self.max_enumerated)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class ActHistory:
             for condition in [(None, None), *_conditions(context, previous)]:
                 counts.setdefault(condition, np.zeros(acts))[label] += 1
         return cls(counts)
+
+    def state(self) -> tuple[list[Condition], FloatArray]:
+        return list(self.counts), np.array(list(self.counts.values()))
+
+    @classmethod
+    def restored(cls, conditions: Iterable[Any], counts: FloatArray) -> Self:
+        """From its `state`, after a passage through JSON."""
+        return cls(dict(zip(map(tuple, conditions), counts, strict=True)))
 
     def probabilities(self, context: str | None, previous: int) -> FloatArray:
         """P(act | history), from the prior up through each more specific condition that training saw."""

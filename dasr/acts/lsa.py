@@ -18,6 +18,7 @@ from dasr.acts.sentence_detector import (
     informativeness,
     keywords_in,
     numbered_features,
+    totals_by,
     unit_columns,
     unit_rows,
     vectors,
@@ -66,8 +67,10 @@ class Lsa(SentenceDetector):
             found = _clusters(unit_rows(present[own]), shares[own], self.sub_acts)
             groups[own] = sum(sizes) + found
             sizes.append(found.max(initial=0) + 1)
-        members = csr_matrix((shares, (np.arange(len(acts)), groups)), (len(acts), sum(sizes)))
-        counts, turns_each = (present.T @ members).toarray(), np.bincount(groups, shares, sum(sizes)) + 1e-9
+        counts, turns_each = (
+            totals_by(present, shares, groups, sum(sizes)),
+            np.bincount(groups, shares, sum(sizes)) + 1e-9,
+        )
         weighted = informativeness(counts, 1)[:, None] * counts / turns_each
         basis = np.linalg.eigh(weighted.T @ weighted).eigenvectors[:, -self.rank :]
         self.columns_ = unit_columns(weighted @ basis @ basis.T).astype(np.float32)

@@ -14,7 +14,7 @@ from dasr.acts.entities import Entities, lower_case
 from dasr.acts.partial_sentences import Feature
 from dasr.acts.sentences import Reader, Sentence, is_class, least_confidence
 from dasr.acts.turn import Turn
-from dasr.core.arrays import FloatArray
+from dasr.core.arrays import FloatArray, IntArray
 from dasr.lattice.hypothesis import Hypothesis
 
 Key = TypeVar("Key", str, Feature)
@@ -126,6 +126,12 @@ def vectors(
     matrix = csr_matrix((np.ones(len(indices)), indices, ends), (len(ends) - 1, len(rows)))
     matrix.sum_duplicates()
     return matrix
+
+
+def totals_by(examples: csr_matrix, weights: FloatArray, groups: IntArray, size: int) -> FloatArray:
+    """(features, groups): the weighted sum of each group's examples."""
+    members = csr_matrix((weights, (np.arange(len(groups)), groups)), (len(groups), size))
+    return (examples.T @ members).toarray()
 
 
 def unit_rows(matrix: csr_matrix) -> csr_matrix:

@@ -1,6 +1,5 @@
 """Training and scoring detectors on a corpus's turns: discovering acts, figures for a set, and folds."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 from zlib import crc32
@@ -20,8 +19,6 @@ from dasr.core.executor import Executor
 from dasr.corpus.utterance import Slot
 from dasr.lang.scoring import percent
 from dasr.pipeline.turns import CorpusTurns, TurnSet
-
-log = logging.getLogger(__name__)
 
 FINAL = "act"
 CLUSTER_TRIALS = 8
