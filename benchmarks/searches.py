@@ -14,7 +14,7 @@ from process import markdown
 from versus_kaldi import FOLDER
 
 import dasr
-from dasr.acoustic.model import SpeakerTransforms
+from dasr.acoustic.interface import SpeakerTransforms
 from dasr.core.files import keyed_lines
 from dasr.corpus.utterance import read_utterances
 from dasr.decode.batch import decode_to_folder, shard_paths

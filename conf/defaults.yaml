@@ -8,6 +8,8 @@ corpus:
   synthetic: false             # true if the speech is synthesised: results then say so
   acoustic_scale: null         # of another recogniser's lattices, if they do not state theirs
   allow_commands: false        # run the shell commands in wav.scp
+  noise: null                  # a recording of noise; null takes the corpus's
+  snrs: []                     # in dB: for each, every held-out set gets a copy in that noise, such as test-6db
   respell: {}                  # words to replace in transcripts, such as {OH: O}; they also leave the vocabulary
   held_out: 0.1                # share of the training speech for a missing dev or test set; two hours at most
   seed: 0                      # chooses the speakers for them
@@ -34,6 +36,8 @@ lm:
   arpa: null                   # a word model; null takes the corpus's, or else estimates one from the transcripts
   order: 3                     # of an estimated word model
   phone_order: 3
+  class_weight: 0.3            # each mention of an entity counts this much again, shared by its whole class; 0 turns it off
+  unknown_probability: 0.02    # of a word outside the vocabulary, which a pretrained model spells out; 0 turns it off
 
 train:
   last: tri3                   # the ladder stops after this model: mono, tri1, tri2 or tri3
@@ -89,8 +93,43 @@ adapt:                         # MLLR, in place of training
   classes: 64                  # regression classes, at most
   least_frames: 1500           # in a class
 
+neural:
+  kind: null                   # hybrid, ctc or pretrained; null trains none, but takes pretrained if there is a grammar
+  pieces: 0                    # a ctc model spells words in this many sentencepiece pieces; 0 spells them in phones
+  width: null                  # null, here and below: from the amount of speech and the device
+  layers: null
+  epochs: null
+  batch_seconds: null          # of speech, for each process
+  processes: null              # started by torchrun; null takes one for each GPU
+  learning_rate: 0.002
+  dropout: 0.15
+  mixed_precision: true        # train in bfloat16 where the hardware has it
+  augment:
+    speed: 0.12                # tempo and pitch each change by up to this share
+    noise: 0.3                 # the share of utterances that get noise
+    snr: [10, 30]              # the range of its signal-to-noise ratio, in dB
+    masks: 1.0                 # the strength of SpecAugment; 0 turns it off
+
+pretrained:
+  model: facebook/wav2vec2-base-960h  # any CTC model, by its Hugging Face name or its folder
+  phone_hours: 1.0             # of training speech for the phone head, at most
+  fine_tune_epochs: 0          # on the training set
+  fine_tune_rate: 0.00003
+
+whisper:                       # a second opinion on a pretrained model's best hypotheses
+  model: null                  # such as openai/whisper-small, or a folder
+  hypotheses: 20
+  weight: 1.0                  # on its log probability, which is added to the graph score
+  margin: 20                   # it is asked only if the two best hypotheses are closer than this
+
+grammar:
+  path: null                   # null takes the corpus's grammar.yaml, if it has one
+  beam: 150                    # in place of those of search.words
+  lattice_beam: 30
+  most_mismatch: 3.0           # speech that fits the grammar worse is rejected; lower rejects more
+
 decode:
-  model: null                  # the model to export: mono, tri1, tri2 or tri3; null takes the last one trained
+  model: null                  # the model to export: mono, tri1, tri2, tri3 or neural; null takes the last one trained
   compare: []                  # more models to decode and score, such as [mono, tri1]
   units: [words, phones]       # [words] leaves out phone lattices, and with them the detectors
   backend: dasr                # or k2, which searches on a GPU where it finds one
@@ -99,7 +138,7 @@ decode:
   train_utterances: 2000       # training turns decoded for the detectors, at most
   folds: 3                     # each is decoded with language models from the rest of the training text
 
-search:
+search:                        # a neural model multiplies the acoustic scales, here and under score, by its own factor
   words:
     acoustic_scale: 0.0833
     beam: 15

@@ -16,7 +16,7 @@ def prepare(folder: Path, options: CorpusOptions) -> Corpus:
     spoken = any(folder.glob("*/wav.scp"))
     marks = ["wav.scp"] if spoken else ["text", "utt2act", "utt2spk"]
     found = sorted({path.parent.name for mark in marks for path in folder.glob(f"*/{mark}")})
-    if "train" not in found:
+    if "train" not in found and not (spoken or (folder / "grammar.yaml").exists()):
         raise UserError(
             f"{folder} has no train/wav.scp{'' if spoken else ' or train/text'}. It should hold the Kaldi data "
             f"directories train/, test/ and, optionally, dev/. Links to them will do. "
@@ -24,10 +24,8 @@ def prepare(folder: Path, options: CorpusOptions) -> Corpus:
         )
     # Other directories beside them are often subsets or copies of the training set.
     names = options.parts or [name for name in found if name == "train" or name.startswith(("dev", "test", "eval"))]
-    sets = {
-        name: read_data_dir(folder / name, options.allow_commands, spoken)
-        for name in {"train": None} | dict.fromkeys(names)
-    }
+    names = list(dict.fromkeys(["train"] * ("train" in found) + names))
+    sets = {name: read_data_dir(folder / name, options.allow_commands, spoken) for name in names}
     files = [folder, *(folder / name / file for name in sets for file in (*FILES, *LATTICES))]
     extras = {kind: next(filter(Path.exists, map(folder.joinpath, choices)), None) for kind, choices in EXTRAS.items()}
     lattices = {

@@ -9,8 +9,13 @@ from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
 
-@stage(1, reads=["data/download.json"], writes=["data/manifests", "data/speech"], options=["corpus", "speak"])
-def prepare_manifests(work: WorkDir, options: CorpusOptions, speak: SpeakOptions) -> Figures:
+@stage(
+    1,
+    reads=["data/download.json"],
+    writes=["data/manifests", "data/speech"],
+    options=["corpus", "speak", "is_pretrained"],
+)
+def prepare_manifests(work: WorkDir, options: CorpusOptions, speak: SpeakOptions, pretrained: bool) -> Figures:
     from dasr.pipeline.preparation import prepare_corpus  # lhotse takes seconds to import, and no other step needs it
 
     folder = options.dir or Path(read_json(work.input("data/download.json"))["dir"])
@@ -19,7 +24,7 @@ def prepare_manifests(work: WorkDir, options: CorpusOptions, speak: SpeakOptions
     work.watch(
         s.source for recordings, _ in corpus.sets.values() for r in recordings for s in r.sources if s.type == "file"
     )
-    description = prepare_corpus(work, corpus, options, speak)
+    description = prepare_corpus(work, corpus, options, speak, pretrained)
     write_json(work.output("data/manifests/corpus.json"), description)
     return {"sets": description["sets"]}
 

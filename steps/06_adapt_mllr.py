@@ -1,6 +1,7 @@
 """Adapt another run's model to this corpus, by MLLR."""
 
 from dasr.acoustic.fmllr import FmllrOptions
+from dasr.acoustic.model import AcousticModel
 from dasr.cli import run_step
 from dasr.core.errors import UserError
 from dasr.decode.adaptation import MllrOptions, adapt_to_corpus
@@ -16,7 +17,7 @@ from dasr.search.graph import Graph
 
 @stage(
     6,
-    reads=[*TRAINING_DATA, "data/lm/words.npz"],
+    reads=[*TRAINING_DATA, "data/manifests", "data/lm"],
     writes=["exp/mllr/model"],
     options=["adapt", "features", "fmllr", "train.learn_pronunciations"],
     trains="mllr",
@@ -32,11 +33,15 @@ def adapt_mllr(
     ]:
         raise UserError(f"{options.model} was trained on other features. Add: {' '.join(settings)}")
     data, acoustic = training_set(work), source.recognizer.acoustic
+    if not isinstance(acoustic, AcousticModel):
+        raise UserError(f"{options.model} is a neural model, and MLLR adapts GMMs.")
+    lexicon = work.with_more_words(data.lexicon)
     graphs: dict[Unit, Graph] = {}
     if not options.supervised:
-        graphs["words"] = build_graph(acoustic.hmms, data.lexicon, work.lm("words"))
-    recognizer = Recognizer(acoustic, data.lexicon, graphs, source.recognizer.options, fmllr)
-    return keep(work, data, adapt_to_corpus(recognizer, data, options), learn_pronunciations and options.supervised)
+        graphs["words"] = build_graph(acoustic.hmms, lexicon, work.lm("words"))
+    recognizer = Recognizer(acoustic, lexicon, graphs, source.recognizer.options, fmllr)
+    state = adapt_to_corpus(recognizer, data, work.speech("train"), options)
+    return keep(work, data, state, learn_pronunciations and options.supervised)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from dasr.cli import run_step
 from dasr.decode.recognizer import Unit
-from dasr.pipeline.graphs import unit_graph
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
@@ -15,9 +14,9 @@ from dasr.pipeline.work import WorkDir
     each_model=True,
 )
 def build_graphs(work: WorkDir, units: list[Unit], phone_silence: float) -> Figures:
-    hmms, sizes = work.acoustic_model().hmms, {}
-    for unit in units:
-        graph = unit_graph(unit, hmms, work.lexicon(), work.lm(unit), phone_silence)
+    acoustic, sizes = work.acoustic_model(), {}
+    for unit in filter(acoustic.units.__contains__, units):
+        graph = acoustic.graph(unit, work.lexicon(), work.lm(unit), phone_silence)
         graph.save(work.output(f"exp/{{model}}/graphs/{unit}.npz"))
         sizes[unit] = {"states": len(graph.finals), "arcs": len(graph.arcs)}
     return {"models": {work.model: {"graphs": sizes}}}

@@ -6,38 +6,46 @@ from pathlib import Path
 import numpy as np
 
 from dasr.acoustic.fmllr import FmllrOptions
-from dasr.acoustic.model import SpeakerTransforms
+from dasr.acoustic.interface import SpeakerTransforms
 from dasr.cli import run_step
 from dasr.decode.batch import decode_to_folder
 from dasr.decode.k2_search import Backend, open_backend
-from dasr.decode.recognizer import Recognizer, RecognizerOptions
+from dasr.decode.recognizer import RecognizerOptions
+from dasr.decode.rejection import GrammarOptions
+from dasr.neural.options import WhisperOptions
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
 
 @stage(
     8,
-    reads=["data/manifests", "data/features", "exp/{model}/model", "exp/{model}/graphs"],
+    reads=["data/manifests", "data/features", "data/lm", "exp/{model}/model", "exp/{model}/graphs"],
     writes=["exp/{model}/decode"],
-    options=["search", "fmllr", "decode.backend", "decode.k2_python"],
+    options=["search", "fmllr", "grammar", "whisper", "decode.backend", "decode.k2_python"],
     each_model=True,
     resumes=True,
 )
 def decode(
-    work: WorkDir, options: RecognizerOptions, fmllr: FmllrOptions, backend: Backend, python: Path | None
+    work: WorkDir,
+    options: RecognizerOptions,
+    fmllr: FmllrOptions,
+    grammar: GrammarOptions,
+    whisper: WhisperOptions,
+    backend: Backend,
+    python: Path | None,
 ) -> Figures:
-    recognizer = Recognizer(work.acoustic_model(), work.lexicon(), work.graphs(), options, fmllr)
+    recognizer = work.recognizer(options, fmllr, grammar, whisper)
     seconds = {}
     with open_backend(backend, python, work.executor) as k2:
         for name in work.held_out_sets:
             start = time.perf_counter()
-            cepstra, folder = work.cepstra(name), work.output(f"exp/{{model}}/decode/{name}")
+            speech, folder = work.speech(name), work.output(f"exp/{{model}}/decode/{name}")
             saved = folder / "transforms.npz"
-            transforms = SpeakerTransforms.load(saved) if saved.exists() else recognizer.adapt(cepstra, work.executor)
+            transforms = SpeakerTransforms.load(saved) if saved.exists() else recognizer.adapt(speech, work.executor)
             if transforms:
                 transforms.save(saved)
             by_id = np.argsort([utterance.id for utterance in work.utterances(name)])  # the order of the exports
-            decode_to_folder(recognizer, cepstra, by_id, transforms, folder, work.executor, k2)
+            decode_to_folder(recognizer, speech, by_id, transforms, folder, work.executor, k2)
             seconds[name] = round(time.perf_counter() - start, 3)
     return {"models": {work.model: {"decode_seconds": seconds} | ({"k2": k2.figures} if k2 else {})}}
 

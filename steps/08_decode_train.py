@@ -6,8 +6,9 @@ from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
 from dasr.decode.batch import decode_to_folder
 from dasr.decode.recognizer import Recognizer, RecognizerOptions, Unit
+from dasr.lang.grammar_file import GRAMMAR
 from dasr.pipeline.config import LmOptions
-from dasr.pipeline.graphs import estimate_lm, unit_graph
+from dasr.pipeline.language import Language, corpus_classes
 from dasr.pipeline.step import NotNeeded, stage
 from dasr.pipeline.training import Transcripts
 from dasr.pipeline.turns import assign_folds
@@ -16,7 +17,7 @@ from dasr.pipeline.work import WorkDir
 
 @stage(
     8,
-    reads=["data/manifests", "data/features/train", "data/lang", "exp/{model}/model", "exp/{model}/graphs"],
+    reads=["data/manifests", "data/features/train", "data/lang", "data/lm", "exp/{model}/model", "exp/{model}/graphs"],
     writes=["exp/{model}/crossfit"],
     options=["search", "fmllr", "lm", "decode.phone_silence", "decode.train_utterances", "decode.folds"],
     resumes=True,
@@ -27,18 +28,21 @@ def decode_train(
     graphs = work.graphs()
     if not work.corpus["sets"]["train"]["acts"]:
         raise NotNeeded("the corpus has no acts")
+    if work.input(f"data/lm/{GRAMMAR}").exists():
+        raise NotNeeded("the grammar gives the acts")
     if "phones" not in graphs:
         raise NotNeeded("the detectors need phones, which decode.units leaves out")
-    acoustic, lexicon, cepstra = work.acoustic_model(), work.lexicon(), work.cepstra("train")
+    acoustic, lexicon, speech = work.acoustic_model(), work.lexicon(), work.speech("train")
     sentences, transforms = Transcripts.read(work).sentences(), work.transforms("exp/{model}/model")
     fitted: list[Unit] = ["phones"] if lm.arpa or work.corpus["lm"] else ["words", "phones"]
+    language = Language(lexicon, corpus_classes(work), lm, acoustic.kind == "pretrained")
     for number, fold in enumerate(assign_folds(work.utterances("train"), count, most)):
         rest = [sentences[index] for index in np.setdiff1d(np.arange(len(sentences)), fold)]
         for unit in fitted:
-            graphs[unit] = unit_graph(unit, acoustic.hmms, lexicon, estimate_lm(unit, rest, lexicon, lm), silence)
+            graphs[unit] = acoustic.graph(unit, lexicon, language.estimate(unit, rest), silence)
         recognizer = Recognizer(acoustic, lexicon, graphs, options, fmllr)
         folder = work.output(f"exp/{{model}}/crossfit/fold{number}")
-        decode_to_folder(recognizer, cepstra, fold, transforms, folder, work.executor)
+        decode_to_folder(recognizer, speech, fold, transforms, folder, work.executor)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,13 @@
 
 from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
-from dasr.core.files import sha256
-from dasr.decode.batch import shard_paths
 from dasr.decode.export import Exporter
-from dasr.decode.recognizer import Recognizer, RecognizerOptions
+from dasr.decode.recognizer import RecognizerOptions
+from dasr.decode.rejection import GrammarOptions
 from dasr.features.mfcc import FeatureOptions
+from dasr.lang.grammar_file import GRAMMAR
+from dasr.neural.manifest import copy_acoustic, fingerprint
+from dasr.neural.options import WhisperOptions
 from dasr.pipeline.model import save_model
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
@@ -21,21 +23,27 @@ from dasr.pipeline.work import WorkDir
         *(f"exp/{{model}}/{part}" for part in ("model", "graphs", "decode", "scores")),
     ],
     writes=["export", "model"],
-    options=["export.nbest", "features", "search", "fmllr"],
+    options=["export.nbest", "features", "search", "fmllr", "grammar", "whisper"],
 )
 def write_exports(
-    work: WorkDir, nbest: int, features: FeatureOptions, search: RecognizerOptions, fmllr: FmllrOptions
+    work: WorkDir,
+    nbest: int,
+    features: FeatureOptions,
+    search: RecognizerOptions,
+    fmllr: FmllrOptions,
+    grammar: GrammarOptions,
+    whisper: WhisperOptions,
 ) -> Figures:
-    recognizer = Recognizer(work.acoustic_model(), work.lexicon(), work.graphs(), search, fmllr)
+    recognizer, trained = work.recognizer(search, fmllr, grammar, whisper), work.input("exp/{model}/model")
     readouts = {unit: work.readout(unit) for unit in recognizer.graphs}
-    fingerprint = sha256(work.input("exp/{model}/model/acoustic.npz"))
     for unit, readout in readouts.items():
-        exporter = Exporter(unit, recognizer.lexicon, readout, nbest, work.model, fingerprint)
+        exporter = Exporter(unit, recognizer, readout, nbest, work.model, fingerprint(trained))
         for name in work.held_out_sets:
-            shards = shard_paths(work.input(f"exp/{{model}}/decode/{name}"), unit)
-            exporter.write(shards, work.utterances(name), work.output(f"export/{name}/{unit}"), work.executor)
-    dictionary = work.input("data/lang/dictionary.txt")
-    save_model(work.output("model"), work.model, features, recognizer, readouts, nbest, dictionary)
+            decoded = work.input(f"exp/{{model}}/decode/{name}")
+            exporter.write(decoded, work.utterances(name), work.output(f"export/{name}/{unit}"), work.executor)
+    copy_acoustic(trained, work.output("model"))
+    files = [work.input("data/lang/dictionary.txt"), *work.input("data/lm").glob(GRAMMAR)]
+    save_model(work.output("model"), work.model, features, recognizer, readouts, nbest, files)
     return {"model": work.model, "units": list(readouts)}
 
 

@@ -8,6 +8,7 @@ from dasr.acts.options import ActOptions
 from dasr.cli import run_step
 from dasr.core.files import write_json, write_json_lines
 from dasr.lang.dictionary import write_dictionary
+from dasr.lang.grammar_file import GRAMMAR
 from dasr.pipeline.step import Figures, NotNeeded, stage
 from dasr.pipeline.work import WorkDir, has_audio
 
@@ -20,13 +21,20 @@ log = logging.getLogger("dasr.steps")
         "data/manifests",
         "data/lang",
         "data/lm",
-        "export/dev/words/info.json",  # ties these acts to the lattices that they lie beside
+        "export/dev/words/info.json",  # these two tie the acts to the lattices and the model that they lie beside
+        "model/model.json",
         *(f"exp/{{model}}/{part}" for part in ("model", "decode", "crossfit", "scores")),
     ],
     writes=["export", "model/acts"],
     options=["acts", "lexicon.path", "corpus.acoustic_scale"],
 )
 def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoustic_scale: float | None) -> Figures:
+    if work.input(f"data/lm/{GRAMMAR}").exists():
+        from dasr.pipeline.grammar_study import parse_sets
+
+        return {"acts": parse_sets(work, options.threshold)}
+    if not work.corpus["sets"]["train"]["utterances"]:
+        raise NotNeeded("there are no training turns, and no grammar")
     has_acts = work.corpus["sets"]["train"]["acts"] > 0
     if not has_acts and options.discovery.when == "never":
         raise NotNeeded("the corpus has no acts")
@@ -64,7 +72,7 @@ def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoust
     if options.folds:
         pooled = [sets[name] for name in ("train", "dev", "test")]
         evaluation["folds"] = study.cross_validate(pooled, corpus.classes, options, work.executor)
-    accuracy = {name: {k: one["accuracy"] for k, one in own["detectors"].items()} for name, own in evaluation.items()}
+    accuracy = study.accuracies(evaluation)
     return {"acts": figures | {"accuracy": accuracy, "evaluation": evaluation, "tuned": model.tuned}}
 
 

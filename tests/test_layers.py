@@ -9,6 +9,7 @@ LAYERS = [
     "acts",
     "decode",
     "exchange",
+    "neural",
     "acoustic",
     "search",
     "lattice",

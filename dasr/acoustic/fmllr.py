@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from dasr.acoustic.estimation import accumulate
-from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.acoustic.interface import SpeakerTransforms
+from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.transforms import solve_rows, weighted_scatter, with_ones
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.core.device import CPU, Device

@@ -9,8 +9,9 @@ from pydantic import Field
 from dasr.acoustic.estimation import estimate, mean_and_variance, variance_floor
 from dasr.acoustic.fmllr import FmllrOptions, adaptation_utterances, estimate_speakers
 from dasr.acoustic.gmm import Gmms
+from dasr.acoustic.interface import SpeakerTransforms
 from dasr.acoustic.lda_mllt import estimate_lda, rotate
-from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.train import Training, TrainOptions, realign, require_aligned, train
 from dasr.acoustic.training_set import TrainingSet, loop_probabilities
 from dasr.acoustic.tree import build_tree

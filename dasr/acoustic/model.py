@@ -1,41 +1,29 @@
 """A GMM-HMM acoustic model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from dasr.acoustic.gmm import Gmms
-from dasr.core.arrays import BoolArray, FloatArray, IntArray
+from dasr.acoustic.interface import Acoustic, Scores, SpeakerTransforms, Unit
+from dasr.core.arrays import FloatArray, IntArray
+from dasr.core.device import Device
 from dasr.core.files import Stored
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import FrontEnd
+from dasr.lang.grammar_model import WordModel
 from dasr.lang.lexicon import Lexicon
 from dasr.search.aligner import align
 from dasr.search.alignment import Alignments
+from dasr.search.compose import build_graph
+from dasr.search.graph import Graph
 from dasr.search.hmm import Hmms
 from dasr.search.transcript_graph import compile_transcripts
 
-
-@dataclass(frozen=True, eq=False)
-class SpeakerTransforms(Stored):
-    """An affine map of each speaker's features, as [A b]. A speaker with too little speech keeps the identity."""
-
-    matrices: FloatArray
-    adapted: BoolArray
-
-    @classmethod
-    def of(cls, matrices: Sequence[FloatArray | None], size: int) -> "SpeakerTransforms":
-        filled = [np.eye(size, size + 1) if matrix is None else matrix for matrix in matrices]
-        adapted = np.array([matrix is not None for matrix in matrices], bool)
-        return cls(np.array(filled, np.float32).reshape(-1, size, size + 1), adapted)
-
-    def of_speaker(self, speaker: int) -> FloatArray | None:
-        return self.matrices[speaker] if self.adapted[speaker] else None
+GMM_FILE = "acoustic.npz"
 
 
 @dataclass(frozen=True, eq=False)
-class AcousticModel(Stored):
+class AcousticModel(Stored, Acoustic):
     front_end: FrontEnd
     hmms: Hmms
     gmms: Gmms
@@ -56,3 +44,20 @@ class AcousticModel(Stored):
         self, features: FloatArray, offsets: IntArray, transcripts: Sequence[IntArray], lexicon: Lexicon
     ) -> Alignments:
         return align(compile_transcripts(transcripts, lexicon), self.hmms, self.gmms.mixtures, features, offsets)
+
+    def scores(
+        self, speech: Cepstra, units: Collection[Unit], transforms: SpeakerTransforms | None, device: Device
+    ) -> list[Scores]:
+        views = (self.view(speech[index : index + 1], transforms) for index in range(len(speech)))
+        return [dict.fromkeys(units, model.gmms.log_likelihoods(features, device)) for model, features in views]
+
+    def graph(self, unit: Unit, lexicon: Lexicon, lm: WordModel, phone_silence: float) -> Graph:
+        if unit == "words":
+            return build_graph(self.hmms, lexicon, lm)
+        return build_graph(self.hmms, lexicon.of_phones(phone_silence), lm, of_phones=True)
+
+    def align_speech(
+        self, speech: Cepstra, words: Sequence[IntArray], lexicon: Lexicon, transforms: SpeakerTransforms | None
+    ) -> Alignments:
+        model, features = self.view(speech, transforms)
+        return model.align(features, speech.offsets, words, lexicon)

@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from dasr.acoustic.estimation import estimate, grow
-from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.acoustic.interface import SpeakerTransforms
+from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.training_set import TrainingSet, loop_probabilities
 from dasr.core.errors import UserError
 from dasr.core.files import Stored

@@ -12,7 +12,8 @@ from typing import TypeVar
 import numpy as np
 
 from dasr.acoustic.estimation import accumulate_by
-from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.acoustic.interface import SpeakerTransforms
+from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.visits import Visits
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, runs
 from dasr.core.executor import Executor

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dasr.acts.catalogue import make_detector, parameters_of
+from dasr.acts.decision import NOT_SURE, Decision
 from dasr.acts.detector import Detector
 from dasr.acts.entities import Entities
 from dasr.acts.evaluation import slot_f1
@@ -30,20 +31,6 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 DESCRIPTION = "acts.json"
-NOT_SURE = "not sure"
-
-
-@dataclass(frozen=True)
-class Decision:
-    act: str  # NOT_SURE if the best probability is below the threshold
-    scores: dict[str, float]  # every act's probability
-    detectors: dict[str, str]  # each detector's own act
-    slots: list[dict[str, str | None]]  # {"act", "slot", "value"}
-
-    @property
-    def best(self) -> str:
-        """The likeliest act, whatever the threshold."""
-        return max(self.scores, key=self.scores.__getitem__)
 
 
 @dataclass(eq=False)

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import soundfile
 from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
+from dasr.core.arrays import FloatArray
+from dasr.core.files import file_name
 from dasr.corpus.utterance import LABELS, NO_AUDIO, Utterance
 from dasr.corpus.validation import Header, validate
 
@@ -29,6 +33,8 @@ class Corpus:
     lattices: dict[str, dict[str, Path]] = field(default_factory=dict)
     # or each utterance's words, by id, as a line of nbest.jsonl or of confusion networks:
     hypotheses: dict[str, dict[str, Any]] = field(default_factory=dict)
+    grammar: Path | None = None
+    noise: Path | None = None  # a recording to mix into the held-out sets, at `corpus.snrs`
 
 
 def to_manifests(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Manifests]:
@@ -64,3 +70,11 @@ def _supervision(utterance: Utterance, header: Header) -> SupervisionSegment:
         speaker=utterance.speaker,
         custom=custom or None,
     )
+
+
+def save_recording(samples: FloatArray, rate: int, name: str, key: str, folder: Path, home: Path) -> Recording:
+    """Of the set `name`, as a FLAC file under `folder`, which will be moved to `home`."""
+    path = Path(name, f"{file_name(key)}.flac")
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    soundfile.write(folder / path, samples / max(np.abs(samples).max(), 1), rate)
+    return Recording(key, [AudioSource("file", [0], str(home / path))], rate, len(samples), len(samples) / rate)

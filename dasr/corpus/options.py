@@ -16,6 +16,8 @@ class CorpusOptions(Options):
     synthetic: bool
     acoustic_scale: float | None = Field(gt=0)
     allow_commands: bool
+    noise: Path | None
+    snrs: list[Annotated[int, Field(ge=-30, le=60)]]
     respell: dict[str, str]
     held_out: float = Field(gt=0, le=0.4)
     seed: int = Field(ge=0)

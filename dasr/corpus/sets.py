@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from lhotse import Recording, SupervisionSegment, SupervisionSet
+from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
 from dasr.core.errors import UserError
 from dasr.corpus.manifests import Manifests
@@ -26,13 +26,23 @@ LEAST_GROUPS = 5  # speakers or dialogues, to carve by them
 Segments = list[SupervisionSegment]
 
 
-def split_sets(given: dict[str, Manifests], options: CorpusOptions, recognised: bool = False) -> dict[str, Manifests]:
+def split_sets(
+    given: dict[str, Manifests], options: CorpusOptions, recognised: bool = False, pretrained: bool = False
+) -> dict[str, Manifests]:
     """With dev and test, and without the training utterances that cannot be used.
 
-    Those need a transcript, unless they are already `recognised`.
+    Those need a transcript, unless they are already `recognised`. A `pretrained` model can do without training
+    data: then that set is empty, and nothing is carved.
     """
     if "train" not in given:
-        raise UserError(f"The corpus has no training set, only: {', '.join(given) or 'nothing'}.")
+        if not pretrained:
+            raise UserError(
+                f"The corpus has no training set, only: {', '.join(given) or 'nothing'}. "
+                "To decode it with a pretrained model, add --set neural.kind=pretrained."
+            )
+        for name, manifests in given.items():
+            _usable(name, manifests, options, recognised)
+        return given | {"train": Manifests(RecordingSet.from_recordings([]), SupervisionSet.from_segments([]))}
     spoken = len(given["train"].recordings) > 0
     sets = {name: _usable(name, manifests, options, recognised) for name, manifests in given.items()}
     for name in ("test", "dev"):

@@ -7,10 +7,12 @@ from pathlib import Path
 from pydantic import Field
 
 from dasr.acoustic.mllr import adapt_means
+from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.train import Training, require_aligned
 from dasr.acoustic.training_set import TrainingSet
 from dasr.core.options import Options
 from dasr.decode.recognizer import Recognizer
+from dasr.features.speech import Speech
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +25,15 @@ class MllrOptions(Options):
     least_frames: float = Field(ge=100)
 
 
-def adapt_to_corpus(recognizer: Recognizer, data: TrainingSet, options: MllrOptions) -> Training:
+def adapt_to_corpus(recognizer: Recognizer, data: TrainingSet, speech: Speech, options: MllrOptions) -> Training:
     """Each iteration moves the original means afresh, by what the last one heard. A SAT model has two sets of them."""
-    original, executor = recognizer.acoustic, data.executor
+    assert isinstance(recognizer.acoustic, AcousticModel)
+    model = original = recognizer.acoustic
+    executor = data.executor
     for iteration in range(options.iterations):
-        model = recognizer.acoustic
-        transforms = recognizer.adapt(data.cepstra, executor, data.transcripts if options.supervised else None)
-        words = data.transcripts if options.supervised else recognizer.transcribe(data.cepstra, transforms, executor)
-        alignments = require_aligned(recognizer.align(data.cepstra, words, transforms, executor))
+        transforms = recognizer.adapt(speech, executor, data.transcripts if options.supervised else None)
+        words = data.transcripts if options.supervised else recognizer.transcribe(speech, transforms, executor)
+        alignments = require_aligned(recognizer.align(speech, words, transforms, executor))
         moments, log_likelihood = data.component_moments(model, alignments, transforms)
         gmms, classes = adapt_means(original.gmms, moments, options.classes, options.least_frames)
         log.info(
@@ -43,8 +46,7 @@ def adapt_to_corpus(recognizer: Recognizer, data: TrainingSet, options: MllrOpti
         if twin:
             moments, _ = data.component_moments(model, alignments, transforms, unadapted=True)
             twin, _ = adapt_means(twin, moments, options.classes, options.least_frames)
-        recognizer = replace(recognizer, acoustic=replace(original, gmms=gmms, unadapted_gmms=twin))
-    transforms = recognizer.adapt(data.cepstra, executor, data.transcripts)
-    return Training(
-        recognizer.acoustic, recognizer.align(data.cepstra, data.transcripts, transforms, executor), transforms
-    )
+        model = replace(original, gmms=gmms, unadapted_gmms=twin)
+        recognizer = replace(recognizer, acoustic=model)
+    transforms = recognizer.adapt(speech, executor, data.transcripts)
+    return Training(model, recognizer.align(speech, data.transcripts, transforms, executor), transforms)

@@ -48,12 +48,12 @@ class Scorer:
 
         return [errors(tuple(best)) for best in best_label_sequences(lattice, self._classes[lattice.label], grid)]
 
-    def tune(self, shards: Sequence[Path], options: GridOptions, usual: Weights) -> Weights:
+    def tune(self, shards: Sequence[Path], options: GridOptions, usual: Weights, sharpness: float = 1.0) -> Weights:
         """The grid's best point. Errors are averaged with their neighbours', since a dev set is small and noisy."""
         if not self._references:
             return usual
         lm_weights, penalties = sorted(options.lm_weights), sorted(options.insertion_penalties)
-        grid = [Weights(1 / weight, penalty) for weight in lm_weights for penalty in penalties]
+        grid = [Weights(sharpness / weight, penalty) for weight in lm_weights for penalty in penalties]
 
         def run(path: Path) -> FloatArray:
             lattices = ((index, lattice) for index, lattice in load_lattices(path).items() if index in self._references)

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from dasr.core.executor import Executor
 from dasr.core.files import compress, encode_lines, write_lines
 from dasr.corpus.utterance import Utterance
-from dasr.decode.recognizer import Unit
+from dasr.decode.batch import listed_words, shard_paths
+from dasr.decode.new_words import with_new_words
+from dasr.decode.recognizer import Recognizer, Unit
 from dasr.exchange.description import ID_FILES, LM, ORIGINS, Description, Origin
 from dasr.exchange.entry import Entry
 from dasr.exchange.formats import Settings, nbest_line
@@ -16,9 +19,7 @@ from dasr.exchange.kaldi_model import write_kaldi_model
 from dasr.exchange.kaldi_text import kaldi_text
 from dasr.exchange.symbols import Symbols
 from dasr.exchange.timed import TimedToken, alignments, ctm_lines, write_ctm
-from dasr.features.mfcc import FRAME_SHIFT
 from dasr.lang.arpa import arpa_lines
-from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
 from dasr.lattice.bundle import Bundle
 from dasr.lattice.readout import Readout
@@ -31,15 +32,17 @@ class Exporter:
     """One model's lattices of one unit. `model` and `fingerprint` name its acoustic model."""
 
     def __init__(
-        self, unit: Unit, lexicon: Lexicon, readout: Readout, nbest: int, model: str, fingerprint: str
+        self, unit: Unit, recognizer: Recognizer, readout: Readout, nbest: int, model: str, fingerprint: str
     ) -> None:
-        self.unit, self.lexicon, self.readout, self.settings = unit, lexicon, readout, Settings(nbest)
-        self.info = {"unit": unit, "model": model, "model_sha256": fingerprint}
+        self.unit, self.readout, self.settings = unit, readout, Settings(nbest)
+        self.acoustic, self.lexicon = recognizer.acoustic, recognizer.lexicon
+        self.info = {"unit": unit, "model": model, "model_sha256": fingerprint, "hmm_states": self.acoustic.states}
         self._lm_file: Path | None = None  # written for the first set, and copied for the others
 
-    def write(self, shards: Sequence[Path], utterances: Sequence[Utterance], folder: Path, executor: Executor) -> None:
-        partial: list[str] = []
-        description = self._describe(utterances, folder, partial)
+    def write(self, decoded: Path, utterances: Sequence[Utterance], folder: Path, executor: Executor) -> None:
+        """From the folder that `decode_to_folder` filled."""
+        shards, partial = shard_paths(decoded, self.unit), list[str]()
+        description = self._describe(utterances, folder, listed_words(decoded, self.unit))
 
         def run(path: Path) -> tuple[list[bytes], list[str], list[str]]:
             entries, supervisions, best, ctm = [], [], [], []
@@ -63,23 +66,23 @@ class Exporter:
                 all_ctm += ctm
                 partial += cut_off
         write_ctm(folder / "best.ctm", all_ctm)
-        description.write(folder, "kaldi", len(utterances))
+        replace(description, info=self.info | {"partial": partial}).write(folder, "kaldi", len(utterances))
 
-    def _describe(self, utterances: Sequence[Utterance], folder: Path, partial: list[str]) -> Description:
-        readout, symbols = self.readout, self.lexicon.symbols(self.unit)
-        if not self._lm_file:
-            assert isinstance(readout.lm, NgramModel)
-            write_lines(folder / LM, arpa_lines(readout.lm, symbols))
+    def _describe(self, utterances: Sequence[Utterance], folder: Path, new_words: Sequence[str]) -> Description:
+        if not self._lm_file and isinstance(self.readout.lm, NgramModel):
+            write_lines(folder / LM, arpa_lines(self.readout.lm, self.lexicon.symbols(self.unit)))
             self._lm_file = folder / LM
-        write_kaldi_model(folder, self.lexicon.phones)
+        write_kaldi_model(folder, self.acoustic.id_names(self.unit, self.lexicon), self.acoustic.states)
         write_lines(folder / ORIGINS, sorted(" ".join([u.id, *map(str, origin_of(u))]) for u in utterances))
-        files = {LM: self._lm_file} | {name: folder / name for name in ID_FILES}
-        about = readout.weights, readout.calibration, FRAME_SHIFT, readout.lm, files, self.info | {"partial": partial}
-        return Description(Symbols(symbols), *about, (folder / ORIGINS,))
+        files = ({LM: self._lm_file} if self._lm_file else {}) | {name: folder / name for name in ID_FILES}
+        readout = with_new_words(self.readout, new_words)
+        about = readout.weights, readout.calibration, self.acoustic.frame_shift, readout.lm, files, self.info
+        return Description(Symbols([*self.lexicon.symbols(self.unit), *new_words]), *about, (folder / ORIGINS,))
 
     def _supervision(self, utterance: Utterance, entry: Entry, tokens: Sequence[TimedToken]) -> str:
         """Its text is the hypothesis. Transcripts and speakers' names stay out of an export."""
-        length = entry.lattice.num_frames * FRAME_SHIFT if utterance.end is None else utterance.end - utterance.start
+        heard = entry.lattice.num_frames * self.acoustic.frame_shift
+        length = heard if utterance.end is None else utterance.end - utterance.start
         row = {"id": utterance.id, "recording_id": utterance.recording, "start": utterance.start}
         row |= {"duration": round(length, 7), "channel": utterance.channel or 0}
         row |= {"text": " ".join(token.token for token in tokens), "alignment": alignments(tokens, self.unit)}

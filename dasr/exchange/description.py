@@ -18,6 +18,7 @@ from dasr.exchange.symbols import Symbols
 from dasr.lattice.confidence import USUAL, Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import LanguageModel
+from dasr.search.hmm import STATES
 
 FORMAT = 1
 INFO, SYMBOLS, ORIGINS, LM, CHECKSUMS = "info.json", "symbols.txt", "utt2ctm", "lm.arpa.gz", "SHA256SUMS"
@@ -90,6 +91,11 @@ class Description:
     def phones(self) -> list[str]:
         """Empty unless the transition ids are ours."""
         return kaldi_model.read_phones(self.files[kaldi_model.PHONES]) if kaldi_model.PHONES in self.files else []
+
+    @property
+    def states(self) -> int:
+        """Of a phone, in the transition ids."""
+        return 1 if self.info.get("hmm_states") == 1 else STATES
 
     @cached_property
     def _origins(self) -> dict[str, Origin]:

@@ -116,7 +116,7 @@ class Entry:
         """For each arc, the phones under it, with their first frames and their ends. Empty where they are not known."""
         lattice, names = self.lattice, self.description.phones
         arcs = np.arange(lattice.num_arcs) if arcs is None else arcs
-        frames, phones = phone_starts(lattice.ids_of(arcs if names else arcs[:0]))
+        frames, phones = phone_starts(lattice.ids_of(arcs if names else arcs[:0]), self.description.states)
         offsets = offsets_of(lattice.durations[arcs])
         owners = np.searchsorted(offsets, frames, "right") - 1
         if len(phones) and phones.max() >= len(names):

@@ -13,11 +13,9 @@ from dasr.core.errors import UserError
 from dasr.exchange.symbols import NO_TOKEN, Symbols
 from dasr.lang.arpa import read_arpa
 from dasr.lang.ngram import MISSING, NgramModel
-from dasr.lang.text import Speller, is_mark
+from dasr.lang.text import UNKNOWN, Speller, is_mark
 from dasr.lattice.lattice import Lattice
 from dasr.lattice.rescore import Rescorer
-
-UNKNOWN = "<unk>"
 
 
 class ArpaModel(dict[int, int]):

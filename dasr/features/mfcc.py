@@ -46,7 +46,7 @@ class Mfcc:
         """(frames, cepstra) from samples in [-1, 1]. Only whole frames count."""
         device, xp = self._device, self._device.xp
         count = max(0, (len(samples) - self._length) // self._shift + 1)
-        cepstra = np.empty((count, self.options.cepstra), np.float32)
+        cepstra = np.empty((count, self._cosines.shape[1]), np.float32)
         if not count:
             return cepstra
         signal = samples.astype(np.float32, copy=False) * 32768

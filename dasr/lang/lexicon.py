@@ -1,6 +1,6 @@
 """The words that a recogniser knows, with their pronunciations, in flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -49,6 +49,22 @@ class Lexicon(Stored):
             probabilities=np.ones(len(entries)),
             silence_after=np.full(len(entries), silence),
             silence_first=0.5,
+        )
+
+    @classmethod
+    def of_noise(cls, word: str, phones: list[str]) -> Self:
+        return cls.build({word: [(NOISE,)]}, phones)
+
+    def followed_by(self, more: Self) -> Self:
+        """`more` has other words, and the same phones."""
+        return replace(
+            self,
+            words=self.words + more.words[1:],
+            entry_offsets=offsets_of(np.append(np.diff(self.entry_offsets), np.diff(more.entry_offsets[1:]))),
+            phone_offsets=offsets_of(np.append(np.diff(self.phone_offsets), np.diff(more.phone_offsets))),
+            entry_phones=np.append(self.entry_phones, more.entry_phones),
+            probabilities=np.append(self.probabilities, more.probabilities),
+            silence_after=np.append(self.silence_after, more.silence_after),
         )
 
     def of_phones(self, silence: float) -> Self:

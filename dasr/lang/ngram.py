@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,6 +57,15 @@ class NgramModel(Stored):
             )
         model.backoffs[model.order_starts[-2] :] = 0  # nothing follows the top order
         return model
+
+    def orders(self) -> list[Ngrams]:
+        """What `from_ngrams` takes."""
+        orders, words, first = [], np.empty((1, 0), np.int64), ROOT
+        for start, stop in pairwise(self.order_starts):
+            parents, lasts = np.divmod(self.keys[start:stop], self.width)
+            words, first = np.column_stack([words[parents - first], lasts]), start
+            orders.append(Ngrams(words, self.logprobs[start:stop], self.backoffs[start:stop]))
+        return orders
 
     @property
     def order(self) -> int:

@@ -37,9 +37,9 @@ def prepare_lexicon(
     A word of the language model alone needs an entry in a user's dictionary, as in Kaldi; otherwise it is guessed.
     """
     spoken = Counter(token for text in texts for token in tokens(text))
-    if not spoken:
+    if texts and not spoken:
         raise UserError("The training transcripts hold no words.")
-    pronouncer = choose_pronouncer(spoken, path, lm_words, guess)
+    pronouncer = choose_pronouncer(spoken or Counter(() if path else lm_words), path, lm_words, guess)
 
     own = Speller.by_frequency([*spoken.elements(), *lm_words])
     spellers = [pronouncer.speller, own] if path else [own]

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-BEGIN, END, EPSILON = "<s>", "</s>", "<eps>"
+BEGIN, END, EPSILON, UNKNOWN = "<s>", "</s>", "<eps>", "<unk>"
 
 _TOKEN = re.compile(r"\[[^\[\]]*\]|\S+")
 _MARK = re.compile(r"\[.*\]|<.*>|\w+-|!sil", re.IGNORECASE)

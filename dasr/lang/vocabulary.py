@@ -1,13 +1,9 @@
 """Choosing a recogniser's words, and finding a pronunciation for each."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
-import numpy as np
-
-from dasr.core.arrays import offsets_of
 from dasr.lang.dictionary import NOISE, SILENCE, Dictionary, Pronunciation
 from dasr.lang.g2p import Guesser
 from dasr.lang.lexicon import Lexicon, phone_set
@@ -65,19 +61,13 @@ class Pronouncer:
             self._spelled[word] = tuple(phone for phone in variants[0] if phone not in (SILENCE, NOISE))
         return [tuple(chain.from_iterable(map(self._spelled.__getitem__, words))) for words in sentences]
 
-    def extend(self, lexicon: Lexicon, texts: Sequence[str]) -> Lexicon:
-        """`lexicon`, followed by the words of `texts` that it lacks."""
+    def lacking(self, lexicon: Lexicon, texts: Iterable[str]) -> Lexicon:
+        """The words of `texts` that `lexicon` lacks."""
         spoken = {word for text in texts for word in lexicon.speller.words(text)}
-        more = Lexicon.build(self.pronounce(sorted(spoken - lexicon.ids.keys())), lexicon.phones)
-        return replace(
-            lexicon,
-            words=lexicon.words + more.words[1:],
-            entry_offsets=offsets_of(np.append(np.diff(lexicon.entry_offsets), np.diff(more.entry_offsets[1:]))),
-            phone_offsets=offsets_of(np.append(np.diff(lexicon.phone_offsets), np.diff(more.phone_offsets))),
-            entry_phones=np.append(lexicon.entry_phones, more.entry_phones),
-            probabilities=np.append(lexicon.probabilities, more.probabilities),
-            silence_after=np.append(lexicon.silence_after, more.silence_after),
-        )
+        return Lexicon.build(self.pronounce(sorted(spoken - lexicon.ids.keys())), lexicon.phones)
+
+    def extend(self, lexicon: Lexicon, texts: Sequence[str]) -> Lexicon:
+        return lexicon.followed_by(self.lacking(lexicon, texts))
 
 
 def letter_dictionary(words: Iterable[str]) -> Dictionary:

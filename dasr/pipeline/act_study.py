@@ -74,6 +74,11 @@ def figures(own: Labelled, decisions: Sequence[Decision]) -> dict[str, Any]:
     return result
 
 
+def accuracies(evaluation: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """By set, then by detector, from each set's `figures`."""
+    return {name: {k: one["accuracy"] for k, one in own["detectors"].items()} for name, own in evaluation.items()}
+
+
 def cross_validate(
     sets: Sequence[Labelled], classes: Mapping[str, Sequence[str]], options: ActOptions, executor: Executor
 ) -> dict[str, Any]:

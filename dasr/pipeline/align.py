@@ -18,6 +18,7 @@ from dasr.exchange.timed import TimedToken, ctm_lines, write_ctm
 from dasr.features.cepstra import Cepstra
 from dasr.features.extract import extract
 from dasr.features.mfcc import FRAME_SHIFT
+from dasr.features.speech import Speech
 from dasr.lang.dictionary import read_dictionary
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lang.vocabulary import Pronouncer
@@ -43,7 +44,7 @@ def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_co
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         failed |= extract(utterances, model.mfcc, Path(scratch), model.executor)
-        cepstra = Cepstra.load(Path(scratch))
+        cepstra = Speech.read(Cepstra.load(Path(scratch)), utterances)
         alignments = recognizer.align(cepstra, words, recognizer.adapt(cepstra, model.executor, words), model.executor)
 
     ctms: dict[str, list[str]] = {"words": [], "phones": []}

@@ -9,7 +9,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from dasr.acts.model import ActModel, Decision
+from dasr.acts.decision import Decision
+from dasr.acts.grammar_acts import load_acts
 from dasr.acts.turn import Turn
 from dasr.core.errors import UserError, line_error
 from dasr.core.executor import available_cores
@@ -31,11 +32,11 @@ class Classifier:
 
     def __init__(self, folder: Path | str, threshold: float | None = None, nj: int | None = None) -> None:
         self.folder, self.threshold = Path(folder), threshold
-        if not (self.folder / "acts").is_dir():
+        if not (acts := load_acts(self.folder / "acts", nj or available_cores())):
             inner = self.folder / "model"
             hint = f"Did you mean {inner}?" if inner.is_dir() else "Stage 10 writes them, as model/acts/."
             raise UserError(f"{folder} has no dialogue-act detectors. {hint}")
-        self.acts = ActModel.load(self.folder / "acts", nj or available_cores())
+        self.acts = acts
 
     @cached_property
     def _pronouncer(self) -> Pronouncer:

@@ -19,13 +19,17 @@ from dasr.decode.adaptation import MllrOptions
 from dasr.decode.evaluation import GridOptions
 from dasr.decode.k2_search import Backend
 from dasr.decode.recognizer import RecognizerOptions, Unit
+from dasr.decode.rejection import GrammarOptions
 from dasr.features.mfcc import FeatureOptions
+from dasr.neural.options import NeuralOptions, PretrainedOptions, WhisperOptions
 from dasr.pipeline.recipe import Recipe, resource
 
 Rung = Literal["mono", "tri1", "tri2", "tri3"]
-ModelName = Literal[Rung, "mllr"]
+ModelName = Literal[Rung, "mllr", "neural"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
 PATH_KEYS = [("corpus", "dir"), ("lexicon", "path"), ("lm", "arpa"), ("adapt", "model"), ("decode", "k2_python")]
+PATH_KEYS += [("corpus", "noise"), ("grammar", "path")]
+HUB_KEYS = [("pretrained", "model"), ("whisper", "model")]  # a folder, or else a name
 
 
 class LexiconOptions(Options):
@@ -37,6 +41,8 @@ class LmOptions(Options):
     arpa: Path | None
     order: int = Field(ge=1, le=6)
     phone_order: int = Field(ge=1, le=4)
+    class_weight: float = Field(ge=0)
+    unknown_probability: float = Field(ge=0, lt=1)
 
 
 class LadderOptions(Options):
@@ -77,6 +83,10 @@ class Config(Options):
     tri3: SatOptions
     fmllr: FmllrOptions
     adapt: MllrOptions
+    neural: NeuralOptions
+    pretrained: PretrainedOptions
+    whisper: WhisperOptions
+    grammar: GrammarOptions
     decode: DecodeOptions
     search: RecognizerOptions
     score: ScoreOptions
@@ -84,8 +94,18 @@ class Config(Options):
     acts: ActOptions
 
     @property
-    def trained(self) -> tuple[str, ...]:
+    def is_pretrained(self) -> bool:
+        return self.neural.kind == "pretrained"
+
+    @property
+    def gmms(self) -> tuple[str, ...]:
+        if self.neural.kind in ("ctc", "pretrained"):
+            return ()
         return ("mllr",) if self.adapt.model else LADDER[: LADDER.index(self.train.last) + 1]
+
+    @property
+    def trained(self) -> tuple[str, ...]:
+        return (*self.gmms, "neural") if self.neural.kind else self.gmms
 
     @property
     def model(self) -> str:
@@ -100,6 +120,10 @@ class Config(Options):
     def _consistent(self) -> Self:
         if self.model not in self.trained:
             raise UserError(f'decode.model is "{self.model}", but this run trains only {", ".join(self.trained)}.')
+        if self.grammar.path and not self.is_pretrained:
+            raise UserError(f"The grammar {self.grammar.path} needs neural.kind=pretrained, not {self.neural.kind}.")
+        if self.adapt.model and not self.gmms:
+            raise UserError(f"adapt.model adapts GMMs, which neural.kind={self.neural.kind} does without.")
         if "words" not in self.decode.units:
             raise UserError("decode.units must be [words] or [words, phones].")
         if self.acts.folds == 1:
@@ -131,6 +155,7 @@ def load_config(recipe: Recipe, settings: Sequence[str] = (), corpus_dir: Path |
             _assign(values, key, value, origins[key], Path.cwd())
     if corpus_dir:
         values["corpus"]["dir"] = corpus_dir.resolve()
+    _imply(values)
     try:
         return Config.model_validate(values)
     except ValidationError as error:
@@ -141,6 +166,17 @@ def load_config(recipe: Recipe, settings: Sequence[str] = (), corpus_dir: Path |
             )
             problems.append(f"{origin}: {'.'.join(map(str, item['loc']))} is {item['input']!r}. {item['msg']}.")
         raise UserError(f"The configuration is wrong:\n{listing(problems)}") from None
+
+
+def _imply(values: dict[str, Any]) -> None:
+    """A corpus's grammar is used, by a pretrained model; and the neural model to decode with is a hybrid."""
+    corpus, grammar, neural = values["corpus"]["dir"], values["grammar"], values["neural"]
+    if corpus and not grammar["path"] and neural["kind"] in (None, "pretrained"):
+        grammar["path"] = next(Path(corpus).glob("grammar.yaml"), None)
+    if not neural["kind"]:
+        neural["kind"] = (
+            "pretrained" if grammar["path"] else "hybrid" if values["decode"]["model"] == "neural" else None
+        )
 
 
 def _leaves(changes: dict[str, Any], known: Any, prefix: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
@@ -172,6 +208,8 @@ def _assign(values: dict[str, Any], key: tuple[str, ...], value: Any, origin: st
         path = base / Path(str(value)).expanduser()
         # An environment's Python is a link, and means something else once it is followed.
         value = path.absolute() if key == ("decode", "k2_python") else path.resolve()
+    if key in HUB_KEYS and value and (folder := base / Path(str(value)).expanduser()).is_dir():
+        value = str(folder.resolve())
     group[key[-1]] = value
 
 

@@ -10,20 +10,22 @@ from typing import get_args
 import numpy as np
 
 from dasr.core.errors import UserError, suggest
-from dasr.core.files import new_folder, sha256, write_json_lines
+from dasr.core.files import new_folder, write_json_lines
 from dasr.corpus.audio import Source
 from dasr.corpus.kaldi_dir import read_data_dir
 from dasr.corpus.utterance import LONGEST_SECONDS, Utterance
 from dasr.corpus.validation import clipped
-from dasr.decode.batch import decode_to_folder, shard_paths
+from dasr.decode.batch import decode_to_folder
 from dasr.decode.export import Exporter
 from dasr.decode.k2_search import Backend, open_backend
 from dasr.features.cepstra import Cepstra
 from dasr.features.extract import extract
 from dasr.features.mfcc import FRAME_SHIFT
 from dasr.features.pauses import split_at_pauses
+from dasr.features.speech import Speech
+from dasr.neural.manifest import fingerprint
 from dasr.pipeline.model import Model
-from dasr.pipeline.turns import UNITS, decoded, make_turns
+from dasr.pipeline.turns import decoded, make_turns
 
 LONGEST_WHOLE = 60  # seconds; a longer recording is cut, unless segments or a transcript make it one utterance
 
@@ -61,14 +63,16 @@ def decode_audio(
             raise UserError(next(iter(failed.values())))
         utterances, cepstra = _cut(utterances, Cepstra.load(scratch), fixed)
         by_id = np.argsort([utterance.id for utterance in utterances])
-        decode_to_folder(recognizer, cepstra, by_id, recognizer.adapt(cepstra, executor), scratch, executor, k2)
-        fingerprint = sha256(model.folder / "acoustic.npz")
+        speech = Speech.read(cepstra, utterances)
+        decode_to_folder(recognizer, speech, by_id, recognizer.adapt(speech, executor), scratch, executor, k2)
+        identity = model.name, fingerprint(model.folder)
         for unit, readout in model.readouts.items():
-            exporter = Exporter(unit, recognizer.lexicon, readout, model.nbest, model.name, fingerprint)
-            exporter.write(shard_paths(scratch, unit), utterances, folder / unit, executor)
+            Exporter(unit, recognizer, readout, model.nbest, *identity).write(
+                scratch, utterances, folder / unit, executor
+            )
         if model.acts:
-            words, phones = (decoded(unit, [scratch], model.readouts[unit], model.acts.hypotheses) for unit in UNITS)
-            turns = make_turns(utterances, words, phones)
+            heard = {unit: decoded(unit, [scratch], own, model.acts.hypotheses) for unit, own in model.readouts.items()}
+            turns = make_turns(utterances, heard["words"], heard.get("phones", {}))
             rows = ({"id": t.id, **asdict(d)} for t, d in zip(turns, model.acts.predict(turns), strict=True))
             write_json_lines(folder / "acts.jsonl", rows)
     return failed

@@ -15,8 +15,8 @@ from dasr.features.mfcc import FeatureOptions, Mfcc
 LEAST_SPEEDUP = 1.2  # a closer race is noise
 
 
-def choose_device(name: str, jobs: int | None) -> tuple[Device, str]:
-    """The device for "auto", "cpu" or "cuda", and a sentence that says why."""
+def choose_device(name: str, jobs: int | None, neural: bool = False) -> tuple[Device, str]:
+    """The device for "auto", "cpu" or "cuda", and a sentence that says why. A `neural` model needs no trial."""
     if name == "cpu":
         return CPU, "Using the CPU."
     if absence := gpu_absence():
@@ -24,7 +24,7 @@ def choose_device(name: str, jobs: int | None) -> tuple[Device, str]:
             raise UserError(f"--device cuda needs a GPU, but {absence}. Use --device cpu.")
         return CPU, f"Using the CPU: {absence}."
     gpu = TorchDevice("cuda")
-    if name == "cuda":
+    if name == "cuda" or neural:
         return gpu, "Using the GPU."
     speedup = trial_seconds(CPU, jobs) / trial_seconds(gpu, jobs)
     reason = f"in a trial the GPU had {speedup:.1f} times the speed of the CPU's threads."

@@ -1,40 +1,51 @@
-"""The model folder: all that recognition needs, in JSON, text and arrays. Loading it runs no code."""
+"""The model folder: all that recognition needs, in JSON, text, arrays and safetensors. Loading it runs no code."""
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from dasr.acoustic.fmllr import FmllrOptions
-from dasr.acoustic.model import AcousticModel
+from dasr.acts.grammar_acts import GrammarActs, load_acts
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, runs
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
-from dasr.corpus.audio import AudioError, Source, read_span
-from dasr.decode.recognizer import BATCH_FRAMES, Recognizer, RecognizerOptions, Unit
+from dasr.core.options import Options
+from dasr.corpus.audio import AudioError, Source, read_span, resample
+from dasr.decode.new_words import with_new_words
+from dasr.decode.recognizer import Recognizer, RecognizerOptions, Unit
+from dasr.decode.rejection import GrammarOptions
+from dasr.decode.second_opinion import second_opinion
 from dasr.features.cepstra import Cepstra
 from dasr.features.mfcc import FRAME_SHIFT, FeatureOptions, Mfcc
 from dasr.features.pauses import split_at_pauses
+from dasr.features.speech import Speech
+from dasr.lang.grammar_file import GRAMMAR, read_grammar
+from dasr.lang.grammar_model import GrammarModel, WordModel
 from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
 from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
-from dasr.lattice.lattice import Weights
+from dasr.lattice.lattice import Lattice, Weights
 from dasr.lattice.readout import Readout
+from dasr.neural.manifest import is_neural, load_acoustic
+from dasr.neural.model import NeuralModel
+from dasr.neural.options import WhisperOptions
 from dasr.pipeline.hardware import choose_device
 from dasr.search.graph import Graph
 
 if TYPE_CHECKING:
     from dasr.acts.model import ActModel
 
-FORMAT = 1
+GMM_FORMAT, NEURAL_FORMAT = 1, 2
 BATCH_FILES = 256
+BATCH_SECONDS = 3600  # of audio that is held in memory, give or take a file
 
 
 def save_model(
@@ -44,17 +55,22 @@ def save_model(
     recognizer: Recognizer,
     readouts: Mapping[Unit, Readout],
     nbest: int,
-    dictionary: Path,
+    files: Sequence[Path],
 ) -> None:
-    recognizer.acoustic.save(folder / "acoustic.npz")
+    """Completes a folder that holds the acoustic model. `files` are the dictionary, and any grammar."""
     recognizer.lexicon.save(folder / "lexicon.npz")
-    shutil.copyfile(dictionary, folder / "dictionary.txt")
+    for path in files:
+        shutil.copyfile(path, folder / path.name)
     for unit, readout in readouts.items():
         recognizer.graphs[unit].save(folder / f"{unit}_graph.npz")
-        assert isinstance(readout.lm, NgramModel)
-        readout.lm.save(folder / f"{unit}_lm.npz")
-    options = {"features": features, "search": recognizer.options, "fmllr": recognizer.fmllr}
-    description = {"format": FORMAT, "name": name, "nbest": nbest}
+        if isinstance(readout.lm, NgramModel):
+            readout.lm.save(folder / f"{unit}_lm.npz")
+    options: dict[str, Options] = {"features": features, "search": recognizer.options, "fmllr": recognizer.fmllr}
+    if recognizer.grammar:
+        options["grammar"] = recognizer.grammar.model_copy(update={"path": None})
+    if recognizer.second_opinion:
+        options["whisper"] = recognizer.second_opinion.options.model_copy(update={"model": None})
+    description = {"format": NEURAL_FORMAT if is_neural(folder) else GMM_FORMAT, "name": name, "nbest": nbest}
     description["weights"] = {unit: asdict(readout.weights) for unit, readout in readouts.items()}
     description["confidence"] = {unit: readout.calibration.coefficients for unit, readout in readouts.items()}
     write_json(folder / "model.json", description | {key: o.model_dump() for key, o in options.items()})
@@ -78,6 +94,13 @@ class Recognition:
         return vars(self) | {"nbest": [hypothesis.to_json() for hypothesis in self.nbest]}
 
 
+class _Sound(NamedTuple):
+    name: str
+    frames: FloatArray
+    samples: FloatArray  # empty unless a network will read them
+    seconds: float
+
+
 class Model:
     def __init__(self, folder: Path | str, nj: int | None = None, device: str = "cpu") -> None:
         self.folder = folder = Path(folder)
@@ -88,39 +111,43 @@ class Model:
             if (folder / "acts").is_dir():
                 hint = "Its corpus had no audio, so it can only classify text: use dasr classify."
             raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
-        self.executor = Executor(nj, device=choose_device(device, nj)[0], gpu_allowed=device != "cpu")
+        self.executor = Executor(
+            nj, device=choose_device(device, nj, is_neural(folder))[0], gpu_allowed=device != "cpu"
+        )
         self.dictionary_path = folder / "dictionary.txt"
         description = read_json(folder / "model.json")
         try:
-            if description["format"] != FORMAT:
+            if description["format"] not in (GMM_FORMAT, NEURAL_FORMAT):
                 raise UserError(
-                    f"{folder} has format {description['format']}, and this dasr reads {FORMAT}. Upgrade dasr."
+                    f"{folder} has format {description['format']}, and this dasr reads up to {NEURAL_FORMAT}. Upgrade dasr."
                 )
             self.name, self.nbest = str(description["name"]), int(description["nbest"])
             self.features = FeatureOptions(**description["features"])
             options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])
+            grammar = GrammarOptions(**description["grammar"]) if "grammar" in description else None
+            whisper = WhisperOptions(**description["whisper"]) if "whisper" in description else None
             weights = {unit: Weights(**values) for unit, values in description["weights"].items()}
             calibrations = {unit: Calibration(tuple(description["confidence"][unit])) for unit in weights}
         except (LookupError, TypeError, ValueError) as error:
             raise UserError(f"{folder / 'model.json'} is damaged: {error!r}") from error
         lexicon = Lexicon.load(folder / "lexicon.npz")
         graphs = {unit: Graph.load(folder / f"{unit}_graph.npz") for unit in weights}
-        self.recognizer = Recognizer(AcousticModel.load(folder / "acoustic.npz"), lexicon, graphs, *options)
-        self.readouts: dict[Unit, Readout] = {
-            unit: Readout(
-                lexicon.symbols(unit), NgramModel.load(folder / f"{unit}_lm.npz"), weights[unit], calibrations[unit]
-            )
-            for unit in weights
-        }
+        device = self.executor.device.name
+        second = second_opinion(folder, whisper, device) if whisper else None
+        self.recognizer = Recognizer(load_acoustic(folder, device), lexicon, graphs, *options, grammar, second)
+        self.readouts: dict[Unit, Readout] = {}
+        for unit in weights:
+            lm: WordModel
+            if grammar and unit == "words":
+                lm = GrammarModel(read_grammar(folder / GRAMMAR), lexicon)
+            else:
+                lm = NgramModel.load(folder / f"{unit}_lm.npz")
+            self.readouts[unit] = Readout(lexicon.symbols(unit), lm, weights[unit], calibrations[unit])
         self.mfcc = Mfcc(self.features, self.executor.device)
 
     @cached_property
-    def acts(self) -> "ActModel | None":
-        if not (self.folder / "acts").exists():
-            return None
-        from dasr.acts.model import ActModel  # scikit-learn takes a second to import
-
-        return ActModel.load(self.folder / "acts", self.executor.jobs, self.executor.device.name)
+    def acts(self) -> "ActModel | GrammarActs | None":
+        return load_acts(self.folder / "acts", self.executor.jobs, self.executor.device.name)
 
     def recognize(self, *files: Path | str, same_speaker: bool = False) -> list[Recognition]:
         """Each file is taken for a new speaker, unless `same_speaker`, which lets short files adapt together."""
@@ -133,47 +160,56 @@ class Model:
 
     def stream(self, files: Sequence[Path | str], same_speaker: bool = False) -> Iterator[Recognition | AudioError]:
         """As `recognize`, a batch at a time. An unreadable file gives its error, and the others go on."""
-        for first in range(0, len(files), BATCH_FILES):
-            paths = [Path(file) for file in files[first : first + BATCH_FILES]]
-            heard = []
-            for path, result in zip(paths, self.executor.map(self._listen, paths), strict=True):
-                if isinstance(result, AudioError):
-                    yield result
-                else:
-                    heard.append((path, *result))
-            if heard:
+        heard, seconds = list[_Sound](), 0.0
+        for result in self.executor.map(self._listen, list(map(Path, files))):
+            if isinstance(result, AudioError):
+                yield result
+                continue
+            heard.append(result)
+            seconds += result.seconds
+            if len(heard) == BATCH_FILES or (seconds > BATCH_SECONDS and len(result.samples)):
                 yield from self._recognize(heard, same_speaker)
+                heard, seconds = [], 0.0
+        if heard:
+            yield from self._recognize(heard, same_speaker)
 
-    def _listen(self, path: Path) -> tuple[FloatArray, float] | AudioError:
+    def _listen(self, path: Path) -> _Sound | AudioError:
         try:
             with Source(str(path)).open() as file:
-                samples = read_span(file, self.features.sample_rate, 0, None, None)
+                return self._sound(path.stem, read_span(file, self._rate, 0, None, None))
         except AudioError as error:
             return error
-        return self.mfcc(samples), len(samples) / self.features.sample_rate
 
-    def _recognize(self, heard: list[tuple[Path, FloatArray, float]], same_speaker: bool) -> Iterable[Recognition]:
-        spans, lengths, speakers = [], [], []
-        for number, (path, frames, seconds) in enumerate(heard):
+    @property
+    def _rate(self) -> int:
+        acoustic = self.recognizer.acoustic
+        return acoustic.sample_rate if isinstance(acoustic, NeuralModel) else self.features.sample_rate
+
+    def _sound(self, name: str, samples: FloatArray) -> _Sound:
+        frames = self.mfcc(resample(samples, self._rate, self.features.sample_rate))
+        kept = samples if isinstance(self.recognizer.acoustic, NeuralModel) else np.empty(0, np.float32)
+        return _Sound(name, frames, kept, len(samples) / self._rate)
+
+    def _recognize(self, heard: Sequence[_Sound], same_speaker: bool) -> Iterable[Recognition]:
+        spans, lengths, speakers, clips = [], [], [], []
+        for number, (name, frames, samples, seconds) in enumerate(heard):
             for part in split_at_pauses(frames[:, 0]):
-                end = seconds if part.stop == len(frames) else part.stop * FRAME_SHIFT
-                spans.append((path.stem, round(part.start * FRAME_SHIFT, 2), round(end, 2)))
+                start, end = part.start * FRAME_SHIFT, seconds if part.stop == len(frames) else part.stop * FRAME_SHIFT
+                spans.append((name, round(start, 2), round(end, 2)))
                 lengths.append(part.stop - part.start)
                 speakers.append("" if same_speaker else str(number))
-        cepstra = Cepstra.of(np.concatenate([frames for _, frames, _ in heard]), lengths, speakers)
-        transforms, acts = self.recognizer.adapt(cepstra, self.executor), self.acts
+                clips.append(
+                    partial(resample, samples[round(start * self._rate) : round(end * self._rate)], self._rate)
+                )
+        speech = Speech.join(Cepstra.of(np.concatenate([sound.frames for sound in heard]), lengths, speakers), clips)
+        transforms, acts = self.recognizer.adapt(speech, self.executor), self.acts
 
         def decode(batch: slice) -> list[Turn]:
-            turns = []
-            decoded = self.recognizer.decode(cepstra[batch], transforms, self.executor.device)
-            for (key, *_), lattices in zip(spans[batch], decoded, strict=True):
-                lists = {unit: tuple(self.readouts[unit].nbest(x, self.nbest)) for unit, x in lattices.items()}
-                graphs = {unit: self.readouts[unit].graph(x) for unit, x in lattices.items() if acts}
-                turn = Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True)
-                turns.append(replace(turn, word_graph=graphs.get("words"), phone_graph=graphs.get("phones")))
-            return turns
+            decoded = self.recognizer.decode(speech[batch], transforms, self.executor.device)
+            return [self._turn(key, lattices) for (key, *_), lattices in zip(spans[batch], decoded, strict=True)]
 
-        turns = [turn for batch in self.executor.map(decode, runs(cepstra.lengths, BATCH_FRAMES)) for turn in batch]
+        batches = runs(speech.lengths, self.recognizer.batch_frames)
+        turns = [turn for batch in self.executor.map(decode, batches) for turn in batch]
         results = [
             Recognition(*span, " ".join(turn.words[0].tokens), " ".join(turn.phones[0].tokens), turn.words)
             for span, turn in zip(spans, turns, strict=True)
@@ -182,3 +218,14 @@ class Model:
             return results
         pairs = zip(results, acts.predict(turns), strict=True)
         return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in pairs]
+
+    def _turn(self, key: str, lattices: dict[Unit, Lattice]) -> Turn:
+        readouts = self.readouts.copy()
+        if new_words := self.recognizer.new_words:
+            words = new_words.listed([lattices["words"]])
+            lattices["words"] = new_words.labelled(lattices["words"], {word: i for i, word in enumerate(words)})
+            readouts["words"] = with_new_words(readouts["words"], words)
+        lists = {unit: tuple(readouts[unit].nbest(lattice, self.nbest)) for unit, lattice in lattices.items()}
+        graphs = {unit: readouts[unit].graph(lattice) for unit, lattice in lattices.items() if self.acts}
+        turn = Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True)
+        return replace(turn, word_graph=graphs.get("words"), phone_graph=graphs.get("phones"))

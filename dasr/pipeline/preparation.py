@@ -9,16 +9,19 @@ from dasr.corpus.manifests import Corpus
 from dasr.corpus.options import CorpusOptions, SpeakOptions
 from dasr.corpus.sets import save_sets, split_sets
 from dasr.lang.mandarin import segmented
+from dasr.pipeline.noisy import noisy_sets
 from dasr.pipeline.speak import speak_sets
 from dasr.pipeline.work import WorkDir
 
 FOLDER = "data/manifests"
 
 
-def prepare_corpus(work: WorkDir, corpus: Corpus, options: CorpusOptions, speak: SpeakOptions) -> dict[str, Any]:
+def prepare_corpus(
+    work: WorkDir, corpus: Corpus, options: CorpusOptions, speak: SpeakOptions, pretrained: bool = False
+) -> dict[str, Any]:
     """Returns what corpus.json holds. Its relative paths start at the work folder."""
     recognised = bool(corpus.hypotheses or corpus.lattices.get("train")) and not speak.enabled
-    sets = split_sets(corpus.sets, options, recognised)
+    sets = split_sets(corpus.sets, options, recognised, pretrained)
     segments = [segment for _, supervisions in sets.values() for segment in supervisions if segment.text]
     if not corpus.lexicon and sum(" " not in segment.text for segment in segments) > 0.8 * len(segments):
         for segment in segments:  # Chinese, as it is written
@@ -27,6 +30,11 @@ def prepare_corpus(work: WorkDir, corpus: Corpus, options: CorpusOptions, speak:
         if sets["train"].recordings:
             raise UserError("speak.enabled is for a corpus without audio, and this one has audio.")
         sets = speak_sets(sets, speak, work.output("data/speech"), work.root / "data/speech", work.executor)
+    if options.snrs:
+        work.watch(filter(None, [noise := options.noise or corpus.noise]))
+        sets |= noisy_sets(
+            sets, noise, options.snrs, work.output("data/speech"), work.root / "data/speech", work.executor
+        )
     summaries = save_sets(sets, work.output(FOLDER))
 
     lattices: dict[str, dict[str, str]] = {}
@@ -40,6 +48,7 @@ def prepare_corpus(work: WorkDir, corpus: Corpus, options: CorpusOptions, speak:
     if classes and not isinstance(classes, Path):
         write_json(work.output(f"{FOLDER}/classes.json"), classes)
         classes = Path(FOLDER, "classes.json")
-    files = {"lexicon": corpus.lexicon, "lm": corpus.lm, "classes": classes}
-    description = {"sets": summaries, "audio": bool(sets["train"].recordings), "lattices": lattices}
+    files = {"lexicon": corpus.lexicon, "lm": corpus.lm, "classes": classes, "grammar": corpus.grammar}
+    spoken = bool(sets["train"].recordings) or not sets["train"].supervisions
+    description = {"sets": summaries, "audio": spoken, "lattices": lattices}
     return description | {kind: str(path) if path else None for kind, path in files.items()}

@@ -40,6 +40,7 @@ def summary(results: Mapping[str, Any]) -> str:
         ]
         for model, figures in results.get("models", {}).items()
         for name, units in figures.get("scores", {}).items()
+        if "error" in units["words"] or "acceptance" not in results.get("acts", {})
     ]
     speech = "synthetic speech" if results["synthetic"] else "speech"
     heading = ["model", "set", "word error", "oracle", "density", "phone error", "oracle", "density"]
@@ -55,6 +56,8 @@ def summary(results: Mapping[str, Any]) -> str:
     if "acts" in results:
         places["Acts"] = "export/test/acts.jsonl"
         places |= {"Clusters": "export/clusters.json"} if "discovery" in results["acts"] else {}
+    if "test" not in results.get("sets", ["test"]):
+        places = {"Model": "model"} if places else {}
     if places:
         places |= {"Model": "model", "All figures": "results.json"}
         parts.append([f"{name + ':':16}{root / path}" for name, path in places.items()])
@@ -74,6 +77,10 @@ def _character_errors(results: Mapping[str, Any]) -> list[str]:
 def _acts(acts: Mapping[str, Any], model: str, speech: str) -> list[str]:
     if not acts["accuracy"]:
         return []
+    if "acceptance" in acts:
+        keys = "accepted", "exact", "rejected"
+        rows = [[model, name, *(_cell(row, key) for key in keys)] for name, row in acts["acceptance"].items()]
+        return [f"Acts and slots from {speech}, by the grammar; in %", *_table(["model", "set", *keys], rows)]
     source = acts.get("source", "speech").replace("speech", f"recognised {speech}")
     measure = "agreement with the discovered clusters" if acts.get("discovered") else "accuracy"
     names = list(next(iter(acts["accuracy"].values())))

@@ -60,7 +60,7 @@ def run(
     @cache
     def make_executor() -> Executor:
         """Called when a step first has to run, since trying a GPU takes seconds."""
-        chosen, reason = choose_device(device, nj)
+        chosen, reason = choose_device(device, nj, neural=config.neural.kind is not None)
         executor = Executor(nj, console, chosen, gpu_allowed=device != "cpu")
         console.print(f"{executor.jobs} job(s). {reason}")
         return executor

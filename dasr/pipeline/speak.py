@@ -9,15 +9,14 @@ from pathlib import Path
 from zlib import crc32
 
 import numpy as np
-import soundfile
-from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
+from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet
 from scipy.fft import next_fast_len
 
 from dasr.core.arrays import offsets_of
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.corpus import synthesis
-from dasr.corpus.manifests import Manifests
+from dasr.corpus.manifests import Manifests, save_recording
 from dasr.corpus.options import SpeakOptions
 from dasr.corpus.synthesis import LEVEL, SAMPLE_RATE, SLOPES, Samples, Speaker, rms
 from dasr.lang.mandarin import syllables
@@ -61,7 +60,7 @@ def speak_sets(
             for s, voice, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
         ]
         return [
-            (own, _save(samples, own, placed[0].recording_id, folder, home), placed)
+            (own, save_recording(samples, SAMPLE_RATE, own, placed[0].recording_id, folder, home), placed)
             for own, samples in versions.items()
         ]
 
@@ -124,10 +123,3 @@ def _noise(condition: str, colour: str, length: int, babble: Samples, random: np
     if kind in ("babble", "both"):
         noise += np.resize(np.roll(babble, random.integers(len(babble))), length)
     return noise * LEVEL * 10 ** (-int(snr) / 20) / max(rms(noise), 1e-9)
-
-
-def _save(samples: Samples, name: str, key: str, folder: Path, home: Path) -> Recording:
-    (folder / name).mkdir(parents=True, exist_ok=True)
-    soundfile.write(folder / name / f"{key}.flac", samples / max(np.abs(samples).max(), 1), SAMPLE_RATE)
-    source = AudioSource("file", [0], str(home / name / f"{key}.flac"))
-    return Recording(key, [source], SAMPLE_RATE, len(samples), len(samples) / SAMPLE_RATE)

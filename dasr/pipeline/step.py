@@ -48,8 +48,8 @@ class Step:
     def values(self, config: Config) -> list[Any]:
         return [reduce(getattr, key.split("."), config) for key in self.options]
 
-    def for_model(self, model: str, script: Path) -> "Step":
-        reads, writes = ([path.format(model=model) for path in paths] for paths in (self.reads, self.writes))
+    def for_model(self, model: str, script: Path, gmm: str) -> "Step":
+        reads, writes = ([path.format(model=model, gmm=gmm) for path in paths] for paths in (self.reads, self.writes))
         return replace(self, reads=reads, writes=writes, script=script, model=model)
 
 
@@ -67,6 +67,7 @@ def stage(
     The function can reach nothing else, so the step's fingerprint is complete. It may return figures for results.json.
 
     reads, writes: paths under the work folder. `{model}` is the exported model, or with `each_model` each decoded one.
+        `{gmm}` is the last GMM model.
     trains: the model that it makes. It is left out of runs that do not train that model.
     resumes: after a kill, it finds its unfinished output and its checkpoint as it left them.
     """
@@ -83,5 +84,5 @@ def load_steps(recipe: Recipe, config: Config) -> list[Step]:
         step = found[0]
         if step.trains in (None, *config.trained):
             models = config.decoded if step.each_model else [step.trains or config.model]
-            steps += [step.for_model(model, script) for model in models]
+            steps += [step.for_model(model, script, ("none", *config.gmms)[-1]) for model in models]
     return sorted(steps, key=lambda step: step.number)

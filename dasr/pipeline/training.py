@@ -32,14 +32,16 @@ class Transcripts(Stored):
 
     @classmethod
     def of(cls, utterances: list[str], sentences: list[IntArray]) -> Self:
-        return cls(utterances, offsets_of(list(map(len, sentences))), np.concatenate(sentences))
+        return cls(
+            utterances, offsets_of(list(map(len, sentences))), np.concatenate([np.empty(0, np.int64), *sentences])
+        )
 
     @classmethod
     def read(cls, work: WorkDir) -> Self:
         return cls.load(work.input("data/lang/transcripts.npz"))
 
     def sentences(self) -> list[IntArray]:
-        return np.split(self.words, self.offsets[1:-1])
+        return np.split(self.words, self.offsets[1:-1])[: len(self.utterances)]
 
 
 def training_set(work: WorkDir, below: str | None = None) -> TrainingSet:

@@ -5,30 +5,31 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
+from dasr.acoustic.interface import UNITS, Unit
 from dasr.acts.turn import Turn
 from dasr.core.arrays import IntArray
 from dasr.core.errors import UserError, listing
-from dasr.core.files import keyed_lines, read_yaml
+from dasr.core.files import keyed_lines
 from dasr.corpus.utterance import Utterance
-from dasr.decode.batch import stored_lattices
-from dasr.decode.recognizer import Unit
+from dasr.decode.batch import listed_words, stored_lattices
+from dasr.decode.new_words import with_new_words
 from dasr.decode.references import spoken_phones
 from dasr.lang.dictionary import Dictionary
 from dasr.lang.prepare import choose_pronouncer
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.readout import Readout
 from dasr.pipeline.hypotheses import Heard, as_phones, from_lattice, read_heard, words_of
+from dasr.pipeline.language import corpus_classes
 from dasr.pipeline.training import Transcripts
 from dasr.pipeline.work import WorkDir, has_audio
 from dasr.search.alignment import Alignments
 
 log = logging.getLogger(__name__)
 
-UNITS: tuple[Unit, ...] = get_args(Unit)
 MOST_MISSING = 0.5  # of a set's utterances, in another recogniser's output
 
 ByIndex = Mapping[int, Heard]
@@ -74,7 +75,8 @@ def make_turns(
     turns, latest = [], dict[str | None, Turn]()
     for index in sorted(range(len(utterances)), key=lambda index: utterances[index].turn or 0):
         u, said = utterances[index], transcripts.get(index)
-        own = (words[index], phones[index]) if index in words else [Heard((Hypothesis(x),)) for x in said or ((), ())]
+        own = [Heard((Hypothesis(tokens),)) for tokens in said or ((), ())]
+        own = [words[index], phones.get(index, own[1])] if index in words else own
         turn = Turn(
             u.id,
             own[0].hypotheses,
@@ -99,13 +101,16 @@ def make_turns(
 
 
 def decoded(unit: Unit, folders: Sequence[Path], readout: Readout, count: int) -> ByIndex:
-    lattices = (item for folder in folders for item in stored_lattices(folder, unit))
-    return {index: from_lattice(lattice, readout, count) for index, lattice in lattices}
+    heard = {}
+    for folder in folders:
+        own = with_new_words(readout, listed_words(folder, unit))
+        heard |= {index: from_lattice(lattice, own, count) for index, lattice in stored_lattices(folder, unit)}
+    return heard
 
 
 def corpus_turns(work: WorkDir, count: int, lexicon: Path | None, acoustic_scale: float | None) -> CorpusTurns:
     """With up to `count` hypotheses each. `lexicon` and `acoustic_scale` are for a corpus without audio."""
-    classes = read_classes(path) if (path := work.corpus_file("classes")) else {}
+    classes = corpus_classes(work)
     utterances = {name: work.utterances(name) for name in work.corpus["sets"]}
     if has_audio(work.root):
         turns, source, dictionary = _spoken_turns(work, utterances, count), "speech", None
@@ -119,7 +124,8 @@ def corpus_turns(work: WorkDir, count: int, lexicon: Path | None, acoustic_scale
 def _spoken_turns(work: WorkDir, utterances: Mapping[str, list[Utterance]], count: int) -> dict[str, list[Turn]]:
     lexicon, readouts = work.lexicon(), {unit: work.readout(unit) for unit in UNITS}
     sentences = Transcripts.read(work).sentences()
-    aligned = spoken_phones(Alignments.load(work.input("exp/{model}/model/alignments.npz")), sentences, lexicon)
+    path = work.input("exp/{model}/model/alignments.npz")
+    aligned = spoken_phones(Alignments.load(path) if path.exists() else None, sentences, lexicon)
     turns = {}
     for name, own in utterances.items():
         if name == "train":
@@ -180,12 +186,3 @@ def _outside(path: Path, utterances: Sequence[Utterance], count: int, acoustic_s
     if missing:
         log.warning("%s lacks %d utterance(s), which are taken as empty:\n%s", path, len(missing), listing(missing))
     return {index: found.get(index, Heard()) for index in indexes.values()}
-
-
-def read_classes(path: Path) -> dict[str, list[str]]:
-    """Entity classes: each name, then a list of its words or phrases."""
-    classes = read_yaml(path)
-    for name, phrases in classes.items():
-        if not isinstance(phrases, list) or not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
-            raise UserError(f'{path}: the class "{name}" must be a list of words or phrases, such as [york, new york].')
-    return classes

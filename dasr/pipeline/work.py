@@ -4,23 +4,33 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_args
+from typing import Any
 
-from dasr.acoustic.model import AcousticModel, SpeakerTransforms
+from dasr.acoustic.fmllr import FmllrOptions
+from dasr.acoustic.interface import UNITS, Acoustic, SpeakerTransforms, Unit
 from dasr.core.executor import Executor
 from dasr.core.files import read_json
 from dasr.corpus.utterance import Utterance, read_utterances
-from dasr.decode.recognizer import Unit
+from dasr.decode.recognizer import Recognizer, RecognizerOptions
+from dasr.decode.rejection import GrammarOptions
+from dasr.decode.second_opinion import second_opinion
 from dasr.features.cepstra import Cepstra
+from dasr.features.speech import Speech
+from dasr.lang.grammar_file import GRAMMAR, read_grammar
+from dasr.lang.grammar_model import GrammarModel, WordModel
 from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
 from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
+from dasr.neural.manifest import load_acoustic
+from dasr.neural.options import WhisperOptions
 from dasr.pipeline.ledger import is_within
 from dasr.pipeline.recipe import Recipe, load_script
 from dasr.pipeline.step import Step
 from dasr.search.graph import Graph
+
+MORE_WORDS = "more_words.npz"
 
 
 def has_audio(root: Path) -> bool:
@@ -33,6 +43,7 @@ class WorkDir:
     def __init__(self, root: Path, partial: Path, step: Step, recipe: Recipe, executor: Executor) -> None:
         self.root, self.executor, self.model = root, executor, step.model
         self.staging, self.checkpoint = partial / "output", partial / "checkpoint.npz"
+        self.scratch = partial / "scratch"  # kept after a kill if the step resumes, and deleted when it finishes
         self.watched: list[str] = []
         self._step, self._recipe = step, recipe
 
@@ -64,11 +75,11 @@ class WorkDir:
         return read_json(self.input("data/manifests/corpus.json"))
 
     def corpus_file(self, kind: str, instead: Path | None = None) -> Path | None:
-        """The corpus's "lexicon", "lm" or "classes", unless an option names another.
+        """The corpus's "lexicon", "lm", "classes" or "grammar", unless an option names another.
 
         It is watched, unless stage 1 wrote it.
         """
-        path = instead or self.corpus[kind]
+        path = instead or self.corpus.get(kind)
         self.watch([self.root / path] if path and Path(path).is_absolute() else [])
         return self.root / path if path else None
 
@@ -82,22 +93,40 @@ class WorkDir:
     def cepstra(self, name: str) -> Cepstra:
         return Cepstra.load(self.input(f"data/features/{name}"))
 
-    def acoustic_model(self) -> AcousticModel:
-        return AcousticModel.load(self.input("exp/{model}/model/acoustic.npz"))
+    def speech(self, name: str) -> Speech:
+        return Speech.read(self.cepstra(name), self.utterances(name))
+
+    def acoustic_model(self) -> Acoustic:
+        return load_acoustic(self.input("exp/{model}/model"), self.executor.device.name)
 
     def lexicon(self) -> Lexicon:
         """With the probabilities that the model learned."""
-        return Lexicon.load(self.input("exp/{model}/model/lexicon.npz"))
+        return self.with_more_words(Lexicon.load(self.input("exp/{model}/model/lexicon.npz")))
+
+    def with_more_words(self, lexicon: Lexicon) -> Lexicon:
+        """Those of classes and grammars. They are kept apart, so that a new one leaves the acoustic models current."""
+        path = self.input(f"data/lm/{MORE_WORDS}")
+        return lexicon.followed_by(Lexicon.load(path)) if path.exists() else lexicon
+
+    def recognizer(
+        self, options: RecognizerOptions, fmllr: FmllrOptions, grammar: GrammarOptions, whisper: WhisperOptions
+    ) -> Recognizer:
+        has_grammar = self.input(f"data/lm/{GRAMMAR}").exists()
+        second = second_opinion(self.input("exp/{model}/model"), whisper, self.executor.device.name)
+        parts = self.acoustic_model(), self.lexicon(), self.graphs()
+        return Recognizer(*parts, options, fmllr, grammar if has_grammar else None, second)
 
     def graphs(self) -> dict[Unit, Graph]:
-        paths = {unit: self.input(f"exp/{{model}}/graphs/{unit}.npz") for unit in get_args(Unit)}
+        paths = {unit: self.input(f"exp/{{model}}/graphs/{unit}.npz") for unit in UNITS}
         return {unit: Graph.load(path) for unit, path in paths.items() if path.exists()}
 
     def transforms(self, folder: str) -> SpeakerTransforms | None:
         path = self.input(f"{folder}/transforms.npz")
         return SpeakerTransforms.load(path) if path.exists() else None
 
-    def lm(self, unit: Unit) -> NgramModel:
+    def lm(self, unit: Unit) -> WordModel:
+        if unit == "words" and (path := self.input(f"data/lm/{GRAMMAR}")).exists():
+            return GrammarModel(read_grammar(path), self.lexicon())
         return NgramModel.load(self.input(f"data/lm/{unit}.npz"))
 
     def readout(self, unit: Unit) -> Readout:

@@ -10,13 +10,13 @@ import numpy as np
 
 from dasr.core.arrays import IntArray, offsets_of
 from dasr.core.memory import release
+from dasr.lang.grammar_model import WordModel
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
-from dasr.lang.ngram import NgramModel
-from dasr.search.fst import Arcs, Fst
+from dasr.search.acceptors import acceptor
+from dasr.search.fst import DELTA, Arcs, Fst
 from dasr.search.graph import Graph, Labels, expand_hmm_states
 from dasr.search.hmm import ABSENT, ALONE, BEGINS, ENDS, INSIDE, LEFT, PAUSE, PHONE, POSITION, RIGHT, Hmms, entry_ids
 
-DELTA = 2.0**-13  # determinisation takes weights this close for equal
 # H's own states: whether the next phone opens a word, and whether the word's label has been read.
 OPENING, OPENING_LABELLED, WITHIN, WITHIN_LABELLED = range(4)
 WORD_ROUTES = {
@@ -27,11 +27,11 @@ WORD_ROUTES = {
 }
 
 
-def build_graph(hmms: Hmms, lexicon: Lexicon, lm: NgramModel, of_phones: bool = False) -> Graph:
+def build_graph(hmms: Hmms, lexicon: Lexicon, lm: WordModel, of_phones: bool = False) -> Graph:
     """With `of_phones`, each word is one phone, which may sound as it does at any position in a real word."""
     backoff = len(lexicon.words)
     # Each graph replaces the last under one name, so that at most two are in memory.
-    graph = _grammar(lm, backoff).to_openfst("ilabel")
+    graph = acceptor(lm, backoff).to_openfst("ilabel")
     graph = kaldifst.compose(_lexicon(lexicon, lm.vocabulary, backoff).to_openfst("olabel"), graph)
     kaldifst.determinize_star(graph, DELTA, use_log=True)
     graph = Fst.from_openfst(graph).merged().to_openfst("ilabel")
@@ -46,24 +46,7 @@ def build_graph(hmms: Hmms, lexicon: Lexicon, lm: NgramModel, of_phones: bool = 
     graph = Fst.from_openfst(graph)
     release()
     graph = graph.merged()
-    return expand_hmm_states(graph, labels, hmms)
-
-
-def _grammar(lm: NgramModel, backoff: int) -> Fst:
-    """G, with no output. Its states are the n-grams that others extend."""
-    parents, words = np.divmod(lm.keys[1:], lm.width)
-    numbers, (landing, toll) = np.cumsum(lm.is_history) - 1, lm.landings
-    finals = np.full(lm.is_history.sum(), np.inf)
-    finals[numbers[parents[words == lm.end]]] = -lm.logprobs[1:][words == lm.end]
-    grams = np.flatnonzero(words < lm.begin) + 1
-    histories = np.flatnonzero(lm.is_history)[1:]
-    shorter = lm.suffixes[histories]
-    return Fst.of(
-        int(numbers[lm.start]),
-        finals,
-        (numbers[parents[grams - 1]], numbers[landing[grams]], words[grams - 1], 0, -toll[grams] - lm.logprobs[grams]),
-        (numbers[histories], numbers[landing[shorter]], backoff, 0, -toll[shorter] - lm.backoffs[histories]),
-    )
+    return expand_hmm_states(graph, labels, *hmms.transition_scores())
 
 
 def _lexicon(lexicon: Lexicon, words: IntArray, backoff: int) -> Fst:

@@ -16,6 +16,7 @@ ARC = np.dtype([("input", "<i4"), ("output", "<i4"), ("cost", "<f4"), ("target",
 # OpenFst's "const" format: a header, then these records, then the arcs.
 _STATE = np.dtype([("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("input_eps", "<u4"), ("output_eps", "<u4")])
 _HEADER = struct.Struct("<i i5s i8s ii Q qqq")
+DELTA = 2.0**-13  # determinisation takes weights this close for equal
 COST_STEP = 2.0**-10  # costs that round to the same multiple of this are equal
 _MAGIC, _VERSION, _EXPANDED = 2125659606, 2, 1
 
@@ -39,7 +40,7 @@ class Fst:
         order = np.argsort(sources, kind="stable")
         return cls(start, finals, sources[order].astype(np.int32), arcs[order])
 
-    def merged(self) -> Self:
+    def merged(self, to_the_end: bool = False) -> Self:
         """Joins states with the same arcs and final cost, in rounds, while that pays. Outputs must all be 0.
 
         On decoding graphs this comes close to OpenFst's minimisation, in a fraction of its time and memory.
@@ -63,7 +64,7 @@ class Fst:
                 numbers[sources[kept[sources]]],
             )
             arcs["target"] = numbers[arcs["target"]]
-            if len(finals) > 0.99 * len(kept):
+            if len(finals) > (len(kept) - 1 if to_the_end else 0.99 * len(kept)):
                 return type(self)(start, finals, sources, arcs)
 
     def to_openfst(self, sort_by: str) -> kaldifst.StdVectorFst:

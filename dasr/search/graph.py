@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, ranges
 from dasr.core.files import Stored
 from dasr.search.fst import Fst
-from dasr.search.hmm import Hmms
 
 HOT_ARC = np.dtype([("target", "<u4"), ("pdf", "<u4"), ("cost", "<f4")])  # all that the search reads of an arc
 MOST_COPIED = 6  # an epsilon arc is replaced by copies of the arcs that follow it, if they are this few
@@ -76,9 +75,12 @@ class Graph(Stored):
         )
 
 
-def expand_hmm_states(fst: Fst, labels: Labels, hmms: Hmms) -> Graph:
-    """Gives each HMM state a graph state with a self-loop, which the state's first frame leads into."""
-    visit, loop = (scores.astype(np.float32) for scores in hmms.transition_scores())
+def expand_hmm_states(fst: Fst, labels: Labels, visit: FloatArray, loop: FloatArray) -> Graph:
+    """Gives each HMM state a graph state with a self-loop, which the state's first frame leads into.
+
+    By pdf, `visit` is the score of entering a state, and `loop` that of each later frame.
+    """
+    visit, loop = visit.astype(np.float32), loop.astype(np.float32)
     inputs, count = fst.arcs["input"], len(fst.finals)
     ids, pdfs, words = (column.astype(np.int32)[inputs] for column in labels)
     target, costs = fst.arcs["target"].copy(), fst.arcs["cost"].copy()

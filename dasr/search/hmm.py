@@ -38,16 +38,16 @@ def entry_ids(contexts: IntArray, width: int = STATES) -> IntArray:
     return 2 * STATES * (contexts[:, [PHONE]] * POSITIONS + contexts[:, [POSITION]]) + within
 
 
-def id_roles(phones: int) -> tuple[BoolArray, BoolArray]:
+def id_roles(phones: int, states: int = STATES) -> tuple[BoolArray, BoolArray]:
     """By transition id: whether it lies in a word's last state, and whether it is a self-loop."""
-    _, position, state, enters = np.indices((phones, POSITIONS, STATES, 2)).reshape(4, -1)
-    return np.append(False, (position >= ENDS) & (state == STATES - 1)), np.append(False, enters == 0)
+    _, position, state, enters = np.indices((phones, POSITIONS, states, 2)).reshape(4, -1)
+    return np.append(False, (position >= ENDS) & (state == states - 1)), np.append(False, enters == 0)
 
 
-def phone_starts(ids: IntArray) -> tuple[IntArray, IntArray]:
+def phone_starts(ids: IntArray, states: int = STATES) -> tuple[IntArray, IntArray]:
     """The frames at which a phone begins, and those phones."""
-    frames = np.flatnonzero(ids % (2 * STATES) == 2)
-    return frames, ids[frames] // (2 * STATES * POSITIONS)
+    frames = np.flatnonzero((ids - 1) % (2 * states) == 1)
+    return frames, (ids[frames] - 1) // (2 * states * POSITIONS)
 
 
 @dataclass(frozen=True, eq=False)

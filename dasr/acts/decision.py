@@ -1,0 +1,18 @@
+"""What is decided about a turn."""
+
+from dataclasses import dataclass
+
+NOT_SURE = "not sure"
+
+
+@dataclass(frozen=True)
+class Decision:
+    act: str  # NOT_SURE if the best probability is below the threshold
+    scores: dict[str, float]  # every act's probability
+    detectors: dict[str, str]  # each detector's own act
+    slots: list[dict[str, str | None]]  # {"act", "slot", "value"}
+
+    @property
+    def best(self) -> str:
+        """The likeliest act, whatever the threshold."""
+        return max(self.scores, key=self.scores.__getitem__)

@@ -1,0 +1,1 @@
+"""Neural acoustic models and their training. Modules that need torch are imported only when a model does."""

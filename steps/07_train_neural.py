@@ -1,0 +1,48 @@
+"""Train a neural model, or take a pretrained one."""
+
+from pathlib import Path
+
+from dasr.cli import run_step
+from dasr.decode.recognizer import Unit
+from dasr.decode.second_opinion import WHISPER
+from dasr.neural.options import NeuralOptions, PretrainedOptions
+from dasr.pipeline.step import Figures, stage
+from dasr.pipeline.training import TRAINING_DATA
+from dasr.pipeline.work import WorkDir
+
+
+@stage(
+    7,
+    reads=[*TRAINING_DATA, "data/manifests", "exp/{gmm}/model"],
+    writes=["exp/neural/model"],
+    options=["neural", "pretrained", "whisper.model", "features.sample_rate", "decode.units", "gmms"],
+    trains="neural",
+    resumes=True,
+)
+def train_neural(
+    work: WorkDir,
+    options: NeuralOptions,
+    pretrained: PretrainedOptions,
+    whisper: str | None,
+    sample_rate: int,
+    units: list[Unit],
+    gmms: tuple[str, ...],
+) -> Figures:
+    from dasr.neural.whisper import copy_whisper  # torch takes seconds to import
+    from dasr.pipeline.neural_training import NeuralTraining
+
+    training = NeuralTraining(work, options)
+    work.watch(file for name in (pretrained.model, whisper) if name for file in Path(name).absolute().glob("*"))
+    if whisper:
+        copy_whisper(whisper, training.folder / WHISPER)
+    if options.kind == "hybrid":
+        figures = training.hybrid(work.input(f"exp/{gmms[-1]}/model"), sample_rate)
+    elif options.kind == "ctc":
+        figures = training.ctc(sample_rate)
+    else:
+        figures = training.pretrained(pretrained, "phones" in units)
+    return {"models": {work.model: {"kind": options.kind} | figures}}
+
+
+if __name__ == "__main__":
+    run_step(__file__)
