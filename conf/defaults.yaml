@@ -102,7 +102,7 @@ neural:
   batch_seconds: null          # of speech, for each process
   processes: null              # started by torchrun; null takes one for each GPU
   learning_rate: 0.002
-  dropout: 0.15
+  dropout: 0.1
   mixed_precision: true        # train in bfloat16 where the hardware has it
   augment:
     speed: 0.12                # tempo and pitch each change by up to this share
@@ -116,17 +116,16 @@ pretrained:
   fine_tune_epochs: 0          # on the training set
   fine_tune_rate: 0.00003
 
-whisper:                       # a second opinion on a pretrained model's best hypotheses
-  model: null                  # such as openai/whisper-small, or a folder
-  hypotheses: 20
-  weight: 1.0                  # on its log probability, which is added to the graph score
-  margin: 20                   # it is asked only if the two best hypotheses are closer than this
-
 grammar:
   path: null                   # null takes the corpus's grammar.yaml, if it has one
   beam: 150                    # in place of those of search.words
   lattice_beam: 30
-  most_mismatch: 3.0           # speech that fits the grammar worse is rejected; lower rejects more
+  most_mismatch: 5.0           # speech that fits the grammar worse is rejected; lower rejects more
+  whisper:                     # a second model, which searches the grammar where the first is in doubt
+    model: openai/whisper-base # a Hugging Face name or a folder; null does without
+    language: en
+    weight: 25                 # on its log probability, which joins the graph score
+    sure: 20                   # it is not asked if the best meaning leads all others by this much
 
 decode:
   model: null                  # the model to export: mono, tri1, tri2, tri3 or neural; null takes the last one trained

@@ -39,6 +39,7 @@ def estimate_ngrams(work: WorkDir, options: LmOptions, grammar: Path | None, pre
     language.estimate("phones", sentences).save(work.output("data/lm/phones.npz"))
     if grammar:
         shutil.copyfile(grammar, work.output(f"data/lm/{GRAMMAR}"))
+        work.output("data/lm/has_grammar").touch()  # all that stage 7 asks, so that a changed grammar leaves it current
     else:
         arpa = work.corpus_file("lm", options.arpa)
         words = language.read(arpa, sentences) if arpa else language.estimate("words", sentences)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dasr.cli import run_step
+from dasr.decode.commands import WHISPER
 from dasr.decode.recognizer import Unit
-from dasr.decode.second_opinion import WHISPER
 from dasr.neural.options import NeuralOptions, PretrainedOptions
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.training import TRAINING_DATA
@@ -13,9 +13,9 @@ from dasr.pipeline.work import WorkDir
 
 @stage(
     7,
-    reads=[*TRAINING_DATA, "data/manifests", "exp/{gmm}/model"],
+    reads=[*TRAINING_DATA, "data/manifests", "data/lm/has_grammar", "exp/{gmm}/model"],
     writes=["exp/neural/model"],
-    options=["neural", "pretrained", "whisper.model", "features.sample_rate", "decode.units", "gmms"],
+    options=["neural", "pretrained", "grammar.whisper.model", "features.sample_rate", "decode.units", "gmms"],
     trains="neural",
     resumes=True,
 )
@@ -33,7 +33,7 @@ def train_neural(
 
     training = NeuralTraining(work, options)
     work.watch(file for name in (pretrained.model, whisper) if name for file in Path(name).absolute().glob("*"))
-    if whisper:
+    if whisper and work.input("data/lm/has_grammar").exists():
         copy_whisper(whisper, training.folder / WHISPER)
     if options.kind == "hybrid":
         figures = training.hybrid(work.input(f"exp/{gmms[-1]}/model"), sample_rate)

@@ -9,10 +9,9 @@ from dasr.acoustic.fmllr import FmllrOptions
 from dasr.acoustic.interface import SpeakerTransforms
 from dasr.cli import run_step
 from dasr.decode.batch import decode_to_folder
+from dasr.decode.commands import GrammarOptions
 from dasr.decode.k2_search import Backend, open_backend
 from dasr.decode.recognizer import RecognizerOptions
-from dasr.decode.rejection import GrammarOptions
-from dasr.neural.options import WhisperOptions
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
@@ -21,7 +20,7 @@ from dasr.pipeline.work import WorkDir
     8,
     reads=["data/manifests", "data/features", "data/lm", "exp/{model}/model", "exp/{model}/graphs"],
     writes=["exp/{model}/decode"],
-    options=["search", "fmllr", "grammar", "whisper", "decode.backend", "decode.k2_python"],
+    options=["search", "fmllr", "grammar", "decode.backend", "decode.k2_python"],
     each_model=True,
     resumes=True,
 )
@@ -34,7 +33,7 @@ def decode(
     backend: Backend,
     python: Path | None,
 ) -> Figures:
-    recognizer = work.recognizer(options, fmllr, grammar, whisper)
+    recognizer = work.recognizer(options, fmllr, grammar)
     seconds = {}
     with open_backend(backend, python, work.executor) as k2:
         for name in work.held_out_sets:

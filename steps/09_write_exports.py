@@ -2,13 +2,12 @@
 
 from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
+from dasr.decode.commands import GrammarOptions
 from dasr.decode.export import Exporter
 from dasr.decode.recognizer import RecognizerOptions
-from dasr.decode.rejection import GrammarOptions
 from dasr.features.mfcc import FeatureOptions
 from dasr.lang.grammar_file import GRAMMAR
 from dasr.neural.manifest import copy_acoustic, fingerprint
-from dasr.neural.options import WhisperOptions
 from dasr.pipeline.model import save_model
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
@@ -23,7 +22,7 @@ from dasr.pipeline.work import WorkDir
         *(f"exp/{{model}}/{part}" for part in ("model", "graphs", "decode", "scores")),
     ],
     writes=["export", "model"],
-    options=["export.nbest", "features", "search", "fmllr", "grammar", "whisper"],
+    options=["export.nbest", "features", "search", "fmllr", "grammar"],
 )
 def write_exports(
     work: WorkDir,
@@ -34,7 +33,7 @@ def write_exports(
     grammar: GrammarOptions,
     whisper: WhisperOptions,
 ) -> Figures:
-    recognizer, trained = work.recognizer(search, fmllr, grammar, whisper), work.input("exp/{model}/model")
+    recognizer, trained = work.recognizer(search, fmllr, grammar), work.input("exp/{model}/model")
     readouts = {unit: work.readout(unit) for unit in recognizer.graphs}
     for unit, readout in readouts.items():
         exporter = Exporter(unit, recognizer, readout, nbest, work.model, fingerprint(trained))

@@ -15,10 +15,9 @@ from dasr.core.arrays import BoolArray, FloatArray, IntArray, offsets_of, runs
 from dasr.core.device import CPU, Device
 from dasr.core.executor import Executor
 from dasr.core.options import Options
+from dasr.decode.commands import Commands, mismatch
 from dasr.decode.k2_search import K2Search
 from dasr.decode.new_words import NewWords
-from dasr.decode.rejection import GrammarOptions, mismatch
-from dasr.decode.second_opinion import SecondOpinion
 from dasr.features.speech import Speech
 from dasr.lang.lexicon import Lexicon
 from dasr.lattice.determinize import determinize
@@ -34,6 +33,7 @@ from dasr.search.graph import Graph
 from dasr.search.hmm import id_roles
 
 BATCH_FRAMES = 1500  # the least that is worth a task of its own
+GREEDY = {"acoustic_scale": 100.0, "beam": 50.0, "lattice_beam": 1e-3}  # a search that follows the best tokens
 K2_FRAMES = 20_000  # in one of its batches
 MOST_FRAME_ARCS = 2000  # arcs a frame that determinisation starts from
 
@@ -57,8 +57,7 @@ class Recognizer:
     graphs: Mapping[Unit, Graph]
     options: RecognizerOptions
     fmllr: FmllrOptions
-    grammar: GrammarOptions | None = None  # if the words' graph is a grammar's
-    second_opinion: SecondOpinion | None = None
+    commands: Commands | None = None  # if the words' graph is a grammar's
 
     @property
     def batch_frames(self) -> int:
@@ -72,8 +71,8 @@ class Recognizer:
         for unit in self.graphs:
             options = getattr(self.options, unit)
             changes = {"acoustic_scale": options.acoustic_scale * self.acoustic.sharpness}
-            if self.grammar and unit == "words":
-                changes |= self.grammar.model_dump(include={"beam", "lattice_beam"})
+            if self.commands and unit == "words":
+                changes |= self.commands.options.model_dump(include={"beam", "lattice_beam"})
             searches[unit] = options.model_copy(update=changes)
         return searches
 
@@ -110,22 +109,15 @@ class Recognizer:
         return minimize(prune(lattice, weights, beam, most_arcs).rounded())
 
     def judged(self, lattice: Lattice, scores: FloatArray, speech: Speech, index: int) -> Lattice:
-        """A word lattice after any second opinion; or the words as they sound, if a grammar rejects them."""
-        weights = Weights(self.searches["words"].acoustic_scale)
-        if self.grammar and mismatch(lattice, scores, weights) > self.grammar.most_mismatch:
-            return self.unconstrained(scores)
-        if self.second_opinion:
-            return self.second_opinion(lattice, weights, self.lexicon.words, speech, index)
+        """Under a grammar: the words as they sound, if it rejects them; or else the lattice of any second pass."""
+        if not (commands := self.commands):
+            return lattice
+        options = self.searches["words"]
+        if mismatch(lattice, scores, weights := Weights(options.acoustic_scale)) > commands.options.most_mismatch:
+            return self.lattice("words", scores, search(commands.open_graph, scores, options.model_copy(update=GREEDY)))
+        if graph := commands.second_graph(lattice, weights, speech, index):
+            return self.lattice("words", scores, search(graph, scores, options))
         return lattice
-
-    def unconstrained(self, scores: FloatArray) -> Lattice:
-        options = self.options.words.model_copy(update={"acoustic_scale": 100.0, "lattice_beam": 1e-3})
-        return self.lattice("words", scores, search(self._open_graph, scores, options))
-
-    @cached_property
-    def _open_graph(self) -> Graph:
-        assert isinstance(self.acoustic, PretrainedModel)
-        return self.acoustic.open_graph(self.lexicon)
 
     @cached_property
     def _roles(self) -> dict[Unit, tuple[BoolArray, BoolArray]]:

@@ -1,9 +1,10 @@
 """A grammar: each act's phrasings, with slots. It parses sentences, and unrolls into an acceptor of words."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -26,6 +27,15 @@ class Choice:
     options: "tuple[Phrase, ...]"
     slot: str | None = None
     values: tuple[str, ...] = ()
+
+    @cached_property
+    def by_first_word(self) -> dict[str | None, list[int]]:
+        """The options' numbers. Those that do not simply start with a word are under None."""
+        numbers = defaultdict(list)
+        for number, option in enumerate(self.options):
+            first = option.parts[0] if isinstance(option, Chain) and option.parts else None
+            numbers[_folded(first) if isinstance(first, str) else None].append(number)
+        return dict(numbers)
 
 
 Phrase = str | Chain | Choice
@@ -72,17 +82,18 @@ class Grammar:
         def match(phrase: Phrase, start: int) -> Matches:
             if isinstance(phrase, str):
                 return {start + 1: (0.0, ())} if start < len(words) and words[start] == _folded(phrase) else {}
+            found: Matches = {}
             if isinstance(phrase, Choice):
-                toll, ways = math.log(len(phrase.options)), []
-                for number, option in enumerate(phrase.options):
+                toll, index = math.log(len(phrase.options)), phrase.by_first_word
+                for number in (*index.get("".join(words[start : start + 1]), ()), *index.get(None, ())):
                     fill = ((phrase.slot, phrase.values[number]),) if phrase.slot else ()
-                    ways += [(end, score - toll, fills + fill) for end, (score, fills) in match(option, start).items()]
-                return _likeliest(ways)
-            found: Matches = {start: (0.0, ())}
+                    _extend(found, match(phrase.options[number], start), -toll, fill)
+                return found
+            found[start] = 0.0, ()
             for part in phrase.parts:
-                found = _likeliest(
-                    [(end, a + b, x + y) for at, (a, x) in found.items() for end, (b, y) in match(part, at).items()]
-                )
+                before, found = found, {}
+                for middle, way in before.items():
+                    _extend(found, match(part, middle), *way)
                 if not found:
                     break
             return found
@@ -121,5 +132,8 @@ class Grammar:
 _folded = cache(fold)
 
 
-def _likeliest(ways: Sequence[tuple[int, float, Fills]]) -> Matches:
-    return {end: (score, fills) for end, score, fills in sorted(reversed(ways), key=lambda way: way[1])}
+def _extend(found: Matches, rest: Matches, score: float, fills: Fills) -> None:
+    """Adds the ways that start with `score` and `fills`, where they beat those found."""
+    for end, (more, later) in rest.items():
+        if end not in found or score + more > found[end][0]:
+            found[end] = score + more, fills + later

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from pathlib import Path
+from typing import TypeVar, cast
 
 import yaml
 
@@ -17,6 +18,9 @@ CLOSERS = {"[": "]", "(": ")"}
 DEEPEST = 30  # brackets, slots and macros within each other
 _PIECE = re.compile(r"[\[\](),]|[^\s\[\](),]+")
 
+NOTHING = Chain(())
+
+Node = TypeVar("Node", Chain, Choice)
 Pairs = dict[str, tuple[yaml.Node, yaml.Node]]
 
 
@@ -33,6 +37,7 @@ class _Reader:
         self.path, self.depth = path, 0
         self.sections: dict[str, Pairs] = {name: {} for name in SECTIONS.values()}
         self.known: dict[str, Choice | None] = {}  # None while it is being read
+        self.shared: dict[object, Phrase] = {}
         top = self.pairs(yaml.compose(path.read_bytes(), TextLoader))
         for name, (key, content) in (self.pairs(top["context"][1]) if "context" in top else top).items():
             if name.lower() not in SECTIONS:
@@ -98,7 +103,7 @@ class _Reader:
                 raise self.error(node, f'a "{closer}" is missing.' if closer else f'this "{piece}" closes nothing.')
             if piece in CLOSERS:
                 inner = self.chains(pieces, CLOSERS[piece], node)
-                chains[-1].append(Choice((*inner, *[Chain(())] * (piece == "("))))
+                chains[-1].append(self.share(Choice((*inner, *[NOTHING] * (piece == "(")))))
             elif piece == "," and closer:
                 chains.append([])
             elif piece[0] in "$@":
@@ -106,7 +111,7 @@ class _Reader:
             else:
                 chains[-1] += filter(None, map(bare, piece.split("-")))
         self.depth -= 1
-        return [Chain(tuple(parts)) for parts in chains]
+        return [self.share(Chain(tuple(parts))) for parts in chains]
 
     def named(self, piece: str, node: yaml.Node) -> Choice:
         """`@macro`, `$slot`, or `$list:slot`."""
@@ -121,4 +126,8 @@ class _Reader:
             self.known[key] = (self.values if section == "slots" else self.choice)(*self.sections[section][name])
         if not (found := self.known[key]):
             raise self.error(node, f'"{key}" holds itself.')
-        return Choice(found.options, slot or name, found.values) if section == "slots" else found
+        return self.share(Choice(found.options, slot or name, found.values)) if section == "slots" else found
+
+    def share(self, phrase: Node) -> Node:
+        """Equal phrases become one object, which a sentence is then matched against once."""
+        return cast(Node, self.shared.setdefault(tuple(vars(phrase).values()), phrase))

@@ -1,13 +1,13 @@
 """A grammar as the language model of a lexicon's words."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray
-from dasr.lang.grammar import Grammar
+from dasr.lang.grammar import Grammar, Parse
 from dasr.lang.lexicon import Lexicon
 from dasr.lang.ngram import NgramModel
 
@@ -27,8 +27,13 @@ class GrammarModel:
 
     def score(self, sentences: Sequence[IntArray]) -> FloatArray:
         """The grammar has no part in a sentence that it rejects, which scores 0."""
-        parses = (self.grammar.parse([self.lexicon.words[word] for word in words]) for words in sentences)
-        return np.array([parse.logprob if parse else 0.0 for parse in parses])
+        return np.array([parse.logprob if (parse := self._parse(words)) else 0.0 for words in sentences])
+
+    def meaning(self, words: Iterable[int]) -> Hashable:
+        return (parse := self._parse(words)) and (parse.act, parse.slots)
+
+    def _parse(self, words: Iterable[int]) -> Parse | None:
+        return self.grammar.parse([self.lexicon.words[word] for word in words])
 
 
 WordModel = NgramModel | GrammarModel

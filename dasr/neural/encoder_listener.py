@@ -24,9 +24,10 @@ class EncoderListener:
         self.encoder, self.device = Encoder.open(encoder), device
         self.frame_shift = self.encoder.frame_shift
         self.hop = self.frame_shift * self.encoder.sample_rate
-        self.encoder.to(device, fast_dtype(device))
         if device == "cpu":
-            speed_up(self.encoder.model)
+            speed_up(self.encoder.model, fast_dtype(device))
+        else:
+            self.encoder.to(device, fast_dtype(device))
         self.head = Tdnn.load(phone_head).to(device, fast_dtype(device)) if phone_head else None
 
     def __call__(self, speech: Speech, heads: Collection[str]) -> list[dict[str, FloatArray]]:

@@ -35,10 +35,3 @@ class PretrainedOptions(Options):
     phone_hours: float = Field(gt=0)
     fine_tune_epochs: int = Field(ge=0)
     fine_tune_rate: float = Field(gt=0)
-
-
-class WhisperOptions(Options):
-    model: str | None
-    hypotheses: int = Field(ge=2, le=200)
-    weight: float = Field(gt=0)
-    margin: float = Field(gt=0)

@@ -6,7 +6,7 @@ import torch
 from dasr.neural.options import NeuralOptions
 from dasr.neural.runtime import fast_dtype
 
-CPU_HOURS = 80  # of speech that training on a CPU passes over, counting every epoch
+CPU_HOURS = 96  # of speech that training on a CPU passes over, counting every epoch
 LEAST_STEPS = 1500  # a small corpus gets smaller batches, to make these
 
 

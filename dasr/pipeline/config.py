@@ -16,12 +16,12 @@ from dasr.core.files import TextLoader, read_yaml
 from dasr.core.options import Options
 from dasr.corpus.options import CorpusOptions, SpeakOptions
 from dasr.decode.adaptation import MllrOptions
+from dasr.decode.commands import GrammarOptions
 from dasr.decode.evaluation import GridOptions
 from dasr.decode.k2_search import Backend
 from dasr.decode.recognizer import RecognizerOptions, Unit
-from dasr.decode.rejection import GrammarOptions
 from dasr.features.mfcc import FeatureOptions
-from dasr.neural.options import NeuralOptions, PretrainedOptions, WhisperOptions
+from dasr.neural.options import NeuralOptions, PretrainedOptions
 from dasr.pipeline.recipe import Recipe, resource
 
 Rung = Literal["mono", "tri1", "tri2", "tri3"]
@@ -29,7 +29,7 @@ ModelName = Literal[Rung, "mllr", "neural"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
 PATH_KEYS = [("corpus", "dir"), ("lexicon", "path"), ("lm", "arpa"), ("adapt", "model"), ("decode", "k2_python")]
 PATH_KEYS += [("corpus", "noise"), ("grammar", "path")]
-HUB_KEYS = [("pretrained", "model"), ("whisper", "model")]  # a folder, or else a name
+HUB_KEYS = [("pretrained", "model"), ("grammar", "whisper", "model")]  # a folder, or else a name
 
 
 class LexiconOptions(Options):
@@ -85,7 +85,6 @@ class Config(Options):
     adapt: MllrOptions
     neural: NeuralOptions
     pretrained: PretrainedOptions
-    whisper: WhisperOptions
     grammar: GrammarOptions
     decode: DecodeOptions
     search: RecognizerOptions

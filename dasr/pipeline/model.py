@@ -18,10 +18,9 @@ from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
 from dasr.core.options import Options
 from dasr.corpus.audio import AudioError, Source, read_span, resample
+from dasr.decode.commands import Commands, GrammarOptions
 from dasr.decode.new_words import with_new_words
 from dasr.decode.recognizer import Recognizer, RecognizerOptions, Unit
-from dasr.decode.rejection import GrammarOptions
-from dasr.decode.second_opinion import second_opinion
 from dasr.features.cepstra import Cepstra
 from dasr.features.mfcc import FRAME_SHIFT, FeatureOptions, Mfcc
 from dasr.features.pauses import split_at_pauses
@@ -34,9 +33,9 @@ from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import Lattice, Weights
 from dasr.lattice.readout import Readout
+from dasr.neural.ctc import PretrainedModel
 from dasr.neural.manifest import is_neural, load_acoustic
 from dasr.neural.model import NeuralModel
-from dasr.neural.options import WhisperOptions
 from dasr.pipeline.hardware import choose_device
 from dasr.search.graph import Graph
 
@@ -66,10 +65,10 @@ def save_model(
         if isinstance(readout.lm, NgramModel):
             readout.lm.save(folder / f"{unit}_lm.npz")
     options: dict[str, Options] = {"features": features, "search": recognizer.options, "fmllr": recognizer.fmllr}
-    if recognizer.grammar:
-        options["grammar"] = recognizer.grammar.model_copy(update={"path": None})
-    if recognizer.second_opinion:
-        options["whisper"] = recognizer.second_opinion.options.model_copy(update={"model": None})
+    if recognizer.commands:  # without the places that its files came from
+        grammar = recognizer.commands.options
+        whisper = grammar.whisper.model_copy(update={"model": None})
+        options["grammar"] = grammar.model_copy(update={"path": None, "whisper": whisper})
     description = {"format": NEURAL_FORMAT if is_neural(folder) else GMM_FORMAT, "name": name, "nbest": nbest}
     description["weights"] = {unit: asdict(readout.weights) for unit, readout in readouts.items()}
     description["confidence"] = {unit: readout.calibration.coefficients for unit, readout in readouts.items()}
@@ -125,24 +124,23 @@ class Model:
             self.features = FeatureOptions(**description["features"])
             options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])
             grammar = GrammarOptions(**description["grammar"]) if "grammar" in description else None
-            whisper = WhisperOptions(**description["whisper"]) if "whisper" in description else None
             weights = {unit: Weights(**values) for unit, values in description["weights"].items()}
             calibrations = {unit: Calibration(tuple(description["confidence"][unit])) for unit in weights}
         except (LookupError, TypeError, ValueError) as error:
             raise UserError(f"{folder / 'model.json'} is damaged: {error!r}") from error
         lexicon = Lexicon.load(folder / "lexicon.npz")
         graphs = {unit: Graph.load(folder / f"{unit}_graph.npz") for unit in weights}
-        device = self.executor.device.name
-        second = second_opinion(folder, whisper, device) if whisper else None
-        self.recognizer = Recognizer(load_acoustic(folder, device), lexicon, graphs, *options, grammar, second)
+        acoustic, commands = load_acoustic(folder, self.executor.device.name), None
         self.readouts: dict[Unit, Readout] = {}
         for unit in weights:
             lm: WordModel
-            if grammar and unit == "words":
+            if grammar and unit == "words" and isinstance(acoustic, PretrainedModel):
                 lm = GrammarModel(read_grammar(folder / GRAMMAR), lexicon)
+                commands = Commands(acoustic, lm, grammar)
             else:
                 lm = NgramModel.load(folder / f"{unit}_lm.npz")
             self.readouts[unit] = Readout(lexicon.symbols(unit), lm, weights[unit], calibrations[unit])
+        self.recognizer = Recognizer(acoustic, lexicon, graphs, *options, commands)
         self.mfcc = Mfcc(self.features, self.executor.device)
 
     @cached_property

@@ -11,9 +11,8 @@ from dasr.acoustic.interface import UNITS, Acoustic, SpeakerTransforms, Unit
 from dasr.core.executor import Executor
 from dasr.core.files import read_json
 from dasr.corpus.utterance import Utterance, read_utterances
+from dasr.decode.commands import Commands, GrammarOptions
 from dasr.decode.recognizer import Recognizer, RecognizerOptions
-from dasr.decode.rejection import GrammarOptions
-from dasr.decode.second_opinion import second_opinion
 from dasr.features.cepstra import Cepstra
 from dasr.features.speech import Speech
 from dasr.lang.grammar_file import GRAMMAR, read_grammar
@@ -23,8 +22,8 @@ from dasr.lang.ngram import NgramModel
 from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
+from dasr.neural.ctc import PretrainedModel
 from dasr.neural.manifest import load_acoustic
-from dasr.neural.options import WhisperOptions
 from dasr.pipeline.ledger import is_within
 from dasr.pipeline.recipe import Recipe, load_script
 from dasr.pipeline.step import Step
@@ -108,13 +107,11 @@ class WorkDir:
         path = self.input(f"data/lm/{MORE_WORDS}")
         return lexicon.followed_by(Lexicon.load(path)) if path.exists() else lexicon
 
-    def recognizer(
-        self, options: RecognizerOptions, fmllr: FmllrOptions, grammar: GrammarOptions, whisper: WhisperOptions
-    ) -> Recognizer:
-        has_grammar = self.input(f"data/lm/{GRAMMAR}").exists()
-        second = second_opinion(self.input("exp/{model}/model"), whisper, self.executor.device.name)
-        parts = self.acoustic_model(), self.lexicon(), self.graphs()
-        return Recognizer(*parts, options, fmllr, grammar if has_grammar else None, second)
+    def recognizer(self, options: RecognizerOptions, fmllr: FmllrOptions, grammar: GrammarOptions) -> Recognizer:
+        acoustic, commands = self.acoustic_model(), None
+        if isinstance(acoustic, PretrainedModel) and isinstance(lm := self.lm("words"), GrammarModel):
+            commands = Commands(acoustic, lm, grammar)
+        return Recognizer(acoustic, self.lexicon(), self.graphs(), options, fmllr, commands)
 
     def graphs(self) -> dict[Unit, Graph]:
         paths = {unit: self.input(f"exp/{{model}}/graphs/{unit}.npz") for unit in UNITS}

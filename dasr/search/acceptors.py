@@ -1,8 +1,11 @@
 """G: language models as acceptors of words. They have no output, and the label `backoff` takes no word."""
 
+from collections.abc import Sequence
+
 import kaldifst
 import numpy as np
 
+from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.lang.grammar_model import GrammarModel, WordModel
 from dasr.lang.ngram import NgramModel
 from dasr.search.fst import DELTA, Fst
@@ -12,10 +15,12 @@ def acceptor(lm: WordModel, backoff: int) -> Fst:
     return _of_grammar(lm) if isinstance(lm, GrammarModel) else _of_ngrams(lm, backoff)
 
 
-def chain(words: list[int]) -> Fst:
-    """Of one sentence."""
-    states = np.arange(len(words) + 1)
-    return Fst.of(0, np.where(states < len(words), np.inf, 0), (states[:-1], states[1:], words, 0, 0))
+def of_sentences(sentences: Sequence[IntArray], costs: FloatArray) -> Fst:
+    offsets, words = offsets_of(list(map(len, sentences))), np.concatenate(sentences)
+    sources, finals = np.arange(len(words)), np.full(len(words) + 1, np.inf)
+    sources[offsets[:-1][np.diff(offsets) > 0]] = 0
+    finals[np.where(np.diff(offsets), offsets[1:], 0)] = costs
+    return Fst.of(0, finals, (sources, np.arange(len(words)) + 1, words, 0, 0))
 
 
 def loop(word: int) -> Fst:

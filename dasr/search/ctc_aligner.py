@@ -7,7 +7,7 @@ from dasr.features.mfcc import FRAME_SHIFT
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lattice.lattice import Weights
 from dasr.lattice.paths import best_path
-from dasr.search.acceptors import chain
+from dasr.search.acceptors import of_sentences
 from dasr.search.alignment import Alignments
 from dasr.search.beam_search import SearchOptions, search
 from dasr.search.ctc_graph import STATES, Topology, build_ctc_graph
@@ -26,9 +26,8 @@ def align_ctc(scores: FloatArray, shift: float, words: IntArray, frames: int, le
     spellings = ([lexicon.phones[p] for p in lexicon.phones_of(entry)] for entry in entries[:, None])
     own = Lexicon.build({str(number): [tuple(phones)] for number, phones in enumerate(spellings)}, lexicon.phones)
     said = np.arange(1, len(own.words))
-    lattice = search(
-        build_ctc_graph(Topology(np.arange(len(own.phones))), own, said, chain(said.tolist())), scores, SEARCH
-    )
+    graph = build_ctc_graph(Topology(np.arange(len(own.phones))), own, said, of_sentences([said], np.zeros(1)))
+    lattice = search(graph, scores, SEARCH)
     path = best_path(lattice, Weights(1.0)) if lattice.complete else np.empty(0, np.int64)
     ids = lattice.ids_of(path)
     starts, phones = phone_starts(ids, STATES)
