@@ -22,6 +22,7 @@ from dasr.decode.evaluation import Scorer
 from dasr.decode.k2_search import Backend, open_backend
 from dasr.decode.recognizer import Unit
 from dasr.features.cepstra import Cepstra
+from dasr.features.speech import Speech
 
 WIDE = {"words": {"beam": 18, "max_active": 20_000}, "phones": {"beam": 20, "max_active": 50_000}}
 
@@ -34,6 +35,7 @@ WIDE = {"words": {"beam": 18, "max_active": 20_000}, "phones": {"beam": 20, "max
 def main(work: Path, name: str, k2_python: Path | None, nj: int) -> None:
     model = dasr.Model(work / "model", nj, "auto")
     cepstra, utterances = Cepstra.load(work / f"data/features/{name}"), read_utterances(work / "data/manifests", name)
+    speech = Speech.read(cepstra, utterances)
     saved = work / f"exp/{model.name}/decode/{name}/transforms.npz"
     transforms = SpeakerTransforms.load(saved) if saved.exists() else None
 
@@ -45,7 +47,7 @@ def main(work: Path, name: str, k2_python: Path | None, nj: int) -> None:
         truth = {index: texts[u.id][1].split() for index, u in enumerate(utterances) if u.id in texts}
         with tempfile.TemporaryDirectory() as folder, open_backend(backend, k2_python, model.executor) as k2:
             start = time.perf_counter()
-            decode_to_folder(one, cepstra, np.arange(len(cepstra)), transforms, Path(folder), model.executor, k2)
+            decode_to_folder(one, speech, np.arange(len(cepstra)), transforms, Path(folder), model.executor, k2)
             seconds = time.perf_counter() - start
             scorer = Scorer(whole.lexicon.symbols(unit), truth, model.executor)
             figures = scorer.figures(shard_paths(Path(folder), unit), readout.weights, readout.calibration)

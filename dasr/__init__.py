@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from dasr.pipeline.model import Model
     from dasr.pipeline.runner import run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Classifier", "Model", "UserError", "align", "decode_audio", "open_lattices", "run", "score"]
 
 _HOMES = {

@@ -29,7 +29,6 @@ def decode(
     options: RecognizerOptions,
     fmllr: FmllrOptions,
     grammar: GrammarOptions,
-    whisper: WhisperOptions,
     backend: Backend,
     python: Path | None,
 ) -> Figures:

@@ -31,7 +31,6 @@ def write_exports(
     search: RecognizerOptions,
     fmllr: FmllrOptions,
     grammar: GrammarOptions,
-    whisper: WhisperOptions,
 ) -> Figures:
     recognizer, trained = work.recognizer(search, fmllr, grammar), work.input("exp/{model}/model")
     readouts = {unit: work.readout(unit) for unit in recognizer.graphs}

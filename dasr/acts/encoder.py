@@ -11,9 +11,9 @@ from dasr.acts.detector import Arrays, Detector, estimator
 from dasr.acts.tuning import fit_weights
 from dasr.acts.turn import Dialogues, Turn
 from dasr.core.arrays import FloatArray, IntArray
-from dasr.core.errors import UserError
+from dasr.neural.hub import NO_CODE, library, loading
+from dasr.neural.runtime import threads
 
-NO_CODE = {"trust_remote_code": False, "attn_implementation": "sdpa"}  # a configuration could name code for either
 BATCH = 32
 SORTED_BATCHES = 20  # this many are cut from examples of like length, to save padding
 
@@ -36,26 +36,20 @@ class Encoder(Detector):
     n_jobs: int = 1
 
     def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:
-        library, threads = _transformers(), torch.get_num_threads()
         torch.manual_seed(0)
-        try:
-            tokenizer = library.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
-            self.network_ = library.AutoModelForSequenceClassification.from_pretrained(
+        with loading(self.model, "acts.encoder.model") as hub:
+            tokenizer = hub.AutoTokenizer.from_pretrained(self.model, trust_remote_code=False)
+            self.network_ = hub.AutoModelForSequenceClassification.from_pretrained(
                 self.model,
                 num_labels=len(self.classes_),
                 ignore_mismatched_sizes=True,
                 use_safetensors=True,
                 **NO_CODE,
             ).to(self.device)
-        except (OSError, ValueError) as error:
-            raise UserError(f'acts.encoder.model: "{self.model}" could not be loaded. {error}') from error
         self._set_tokenizer(tokenizer.backend_tokenizer.to_str())
-        torch.set_num_threads(self.n_jobs)
-        try:
+        with threads(self.n_jobs):
             self._train(self._encoded(turns), np.array(labels))
             logits = self._logits(dev.asked_turns)
-        finally:
-            torch.set_num_threads(threads)
         self.weights_ = fit_weights(lambda weights: weights["sharpness"] * logits, {"sharpness": 1.0}, dev_labels)
         return self.weights_["sharpness"] * logits
 
@@ -68,9 +62,9 @@ class Encoder(Detector):
         return {"config": config, "tokenizer": self.tokenizer_.to_str()}, arrays
 
     def restore(self, values: Mapping[str, Any], arrays: Arrays) -> None:
-        library = _transformers()
-        config = library.CONFIG_MAPPING[values["config"]["model_type"]].from_dict(_plain(values["config"]))
-        self.network_ = library.AutoModelForSequenceClassification.from_config(config, **NO_CODE)
+        hub = library()
+        config = hub.CONFIG_MAPPING[values["config"]["model_type"]].from_dict(_plain(values["config"]))
+        self.network_ = hub.AutoModelForSequenceClassification.from_config(config, **NO_CODE)
         self.network_.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
         self.network_.to(self.device).eval()
         self._set_tokenizer(values["tokenizer"])
@@ -134,15 +128,3 @@ class Encoder(Detector):
 def _plain(config: Mapping[str, Any]) -> dict[str, Any]:
     """Without paths, and without the settings that name code."""
     return {key: value for key, value in config.items() if not re.search("^_|auto_map|implementation", key)}
-
-
-def _transformers() -> Any:
-    try:
-        import transformers
-    except ImportError:
-        raise UserError(
-            "The encoder needs the transformers package. Install it with: tools/install.sh encoder"
-        ) from None
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers

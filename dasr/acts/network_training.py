@@ -13,6 +13,7 @@ from dasr.acts.layers import Inputs, forward, shapes
 from dasr.acts.slots import SlotTable
 from dasr.core.arrays import FloatArray, IntArray, ranges
 from dasr.corpus.utterance import Slot
+from dasr.neural.runtime import threads
 
 RUN, RUNS = 8, 12  # a batch is this many runs of neighbouring turns, whose windows overlap
 ADVERSARY = 0.15  # how far each embedding is pushed, the way that hurts most, for a second pass over the batch
@@ -55,13 +56,8 @@ def train_networks(
     inputs: Inputs, targets: Targets, size: int, epochs: int, networks: int, n_jobs: int
 ) -> dict[str, FloatArray]:
     """Each parameter, stacked over the networks."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(n_jobs) as pool:
-            trained = list(pool.map(lambda seed: _train(inputs, targets, size, epochs, seed), range(networks)))
-    finally:
-        torch.set_num_threads(threads)
+    with threads(1), ThreadPoolExecutor(n_jobs) as pool:
+        trained = list(pool.map(lambda seed: _train(inputs, targets, size, epochs, seed), range(networks)))
     return {name: np.stack([one[name] for one in trained]) for name in trained[0]}
 
 

@@ -44,8 +44,9 @@ class GrammarSearch:
         They are normalised over the grammar's tokens, so Whisper's taste for digits and commas costs nothing.
         """
         nodes: dict[Tokens, int] = {}
-        scores, found, queue = {(): 0.0}, dict[Sentence, float](), list[tuple[float, Tokens]]()
-        readings = {(): [Reading((), self.acceptor.start, ())]}
+        found, queue = dict[Sentence, float](), list[tuple[float, Tokens]]()
+        scores: dict[Tokens, float] = {(): 0.0}
+        readings: dict[Tokens, list[Reading]] = {(): [Reading((), self.acceptor.start, ())]}
         spelled = (tuple(t for i, word in enumerate(words) for t in self.spell(word, not i)) for words in guesses)
         wanted: list[Tokens] = list({(): None} | {own[: i + 1]: None for own in spelled for i in range(len(own))})
         for _ in range(MOST_PASSES):

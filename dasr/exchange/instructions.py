@@ -30,7 +30,8 @@ _KALDI_PHONES = """Word times, and phone lattices:
 
 ```bash
 lattice-align-words word_boundary.int transitions.mdl '{archive}' ark:- |
-  lattice-1best --acoustic-scale={scale} --word-ins-penalty={penalty} ark:- ark:- | nbest-to-ctm ark:- -
+  lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:- |
+  lattice-1best --acoustic-scale={scale} ark:- ark:- | nbest-to-ctm ark:- -
 lattice-to-phone-lattice transitions.mdl '{archive}' ark:/dev/null
 ```
 """

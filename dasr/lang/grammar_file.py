@@ -38,7 +38,7 @@ class _Reader:
         self.sections: dict[str, Pairs] = {name: {} for name in SECTIONS.values()}
         self.known: dict[str, Choice | None] = {}  # None while it is being read
         self.shared: dict[object, Phrase] = {}
-        top = self.pairs(yaml.compose(path.read_bytes(), TextLoader))
+        top = self.pairs(cast(yaml.Node, yaml.compose(path.read_bytes(), TextLoader)))
         for name, (key, content) in (self.pairs(top["context"][1]) if "context" in top else top).items():
             if name.lower() not in SECTIONS:
                 raise self.error(key, f'there is no section "{name}". {suggest(name, set(SECTIONS.values()))}')

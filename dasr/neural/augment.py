@@ -32,7 +32,7 @@ def vary_spectrum(
         if random.random() < 0.5:
             noise = np.exp(other[::-1].take(np.arange(len(power)), 0, mode="wrap"))
         else:
-            colour = np.exp(random.normal(0, 0.3, bins).cumsum() + np.linspace(0, random.uniform(-4, 3), bins))
+            colour = np.exp(np.cumsum(random.normal(0, 0.3, bins)) + np.linspace(0, random.uniform(-4, 3), bins))
             noise = random.standard_exponential(power.shape, np.float32) * colour.astype(np.float32)
         energies = np.log(
             power + noise * float(power.mean() / noise.mean() / 10 ** (random.uniform(*options.snr) / 10))

@@ -69,7 +69,7 @@ class ScratchModel(NeuralModel):
         if "phones" not in self.units:
             raise UserError("This model cannot align, since it had no transcribed speech to learn phones from.")
         rows = zip(self.scores(speech, ["phones"], None, CPU), words, speech.lengths.tolist(), strict=True)
-        return Alignments.join([align_ctc(own["phones"], self.frame_shift, *rest, lexicon) for own, *rest in rows])
+        return Alignments.join([align_ctc(own["phones"], self.frame_shift, said, n, lexicon) for own, said, n in rows])
 
     def cutter(self) -> Cutter:
         from sentencepiece import SentencePieceProcessor

@@ -62,7 +62,7 @@ class Lesson(ABC):
         return self.network(inputs.to(device), torch.tensor([len(frames) for frames, _ in batch]))
 
     def _varied(self, index: int, random: np.random.Generator) -> tuple[FloatArray, IntArray]:
-        other = self.examples.frames(random.integers(len(self.examples.seconds)))
+        other = self.examples.frames(int(random.integers(len(self.examples.seconds))))
         own = self.examples.frames(index)
         return vary_spectrum(own, other if len(other) else own, self.job.augment, random)
 

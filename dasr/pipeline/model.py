@@ -117,9 +117,7 @@ class Model:
         description = read_json(folder / "model.json")
         try:
             if description["format"] not in (GMM_FORMAT, NEURAL_FORMAT):
-                raise UserError(
-                    f"{folder} has format {description['format']}, and this dasr reads up to {NEURAL_FORMAT}. Upgrade dasr."
-                )
+                raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
             self.name, self.nbest = str(description["name"]), int(description["nbest"])
             self.features = FeatureOptions(**description["features"])
             options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])

@@ -132,7 +132,10 @@ class NeuralTraining:
 
     def _train(self, lesson: str, home: Path, **changes: Any) -> list[float]:
         usual = self.options.model_dump(include=set(Job.model_fields))
-        job, folder = Job(**usual | changes | {"lesson": lesson, "device": self.device}), self.work.scratch / lesson
+        job, folder = (
+            Job.model_validate(usual | changes | {"lesson": lesson, "device": self.device}),
+            self.work.scratch / lesson,
+        )
         processes = 1 if lesson == "encoded" else self.options.processes or 1
         losses = train(folder, job, processes, self.work.executor)
         shutil.copytree(folder / TRAINED, home, dirs_exist_ok=True)
@@ -163,10 +166,15 @@ class NeuralTraining:
 
         words, model = [word.lower() * (not is_mark(word)) for word in self.lexicon.words], io.BytesIO()
         texts = (" ".join(words[word] for word in sentence) for sentence in self.sentences)
-        settings = {"character_coverage": 1.0, "hard_vocab_limit": False, "bos_id": -1, "eos_id": -1, "num_threads": 1}
+        settings: dict[str, Any] = {"character_coverage": 1.0, "hard_vocab_limit": False, "bos_id": -1, "eos_id": -1}
         try:
             SentencePieceTrainer.train(
-                sentence_iterator=texts, model_writer=model, vocab_size=self.options.pieces, minloglevel=2, **settings
+                sentence_iterator=texts,
+                model_writer=model,
+                vocab_size=self.options.pieces,
+                num_threads=1,
+                minloglevel=2,
+                **settings,
             )
         except RuntimeError as error:
             raise UserError(

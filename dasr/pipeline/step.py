@@ -48,7 +48,7 @@ class Step:
     def values(self, config: Config) -> list[Any]:
         return [reduce(getattr, key.split("."), config) for key in self.options]
 
-    def for_model(self, model: str, script: Path, gmm: str) -> "Step":
+    def for_model(self, model: str, script: Path, gmm: str = "none") -> "Step":
         reads, writes = ([path.format(model=model, gmm=gmm) for path in paths] for paths in (self.reads, self.writes))
         return replace(self, reads=reads, writes=writes, script=script, model=model)
 
@@ -84,5 +84,5 @@ def load_steps(recipe: Recipe, config: Config) -> list[Step]:
         step = found[0]
         if step.trains in (None, *config.trained):
             models = config.decoded if step.each_model else [step.trains or config.model]
-            steps += [step.for_model(model, script, ("none", *config.gmms)[-1]) for model in models]
+            steps += [step.for_model(model, script, *config.gmms[-1:]) for model in models]
     return sorted(steps, key=lambda step: step.number)

@@ -101,7 +101,7 @@ def make_turns(
 
 
 def decoded(unit: Unit, folders: Sequence[Path], readout: Readout, count: int) -> ByIndex:
-    heard = {}
+    heard: dict[int, Heard] = {}
     for folder in folders:
         own = with_new_words(readout, listed_words(folder, unit))
         heard |= {index: from_lattice(lattice, own, count) for index, lattice in stored_lattices(folder, unit)}
