@@ -234,3 +234,22 @@ acts:
     most_tokens: 96
     epochs: 4
     learning_rate: 0.0001
+
+emotion:
+  encoder: openai/whisper-base # a Whisper model's name or folder, whose encoder adds features; null leaves prosody alone
+  negative: [negative, anger, angry, annoyed, boredom, bored, contempt, disgust, fear, frustrated, sadness, sad]
+  leave_speakers_out: false    # also score every speaker with models trained on all the others
+
+dialogue:
+  domain: null                 # a domain.yaml; null trains no dialogue manager
+  speak: 0                     # turns for each of dev and test that espeak-ng says to the recogniser; 0 takes the corpus's own
+  snr: [0, 12]                 # the range of their signal-to-noise ratio, in dB
+  least_ways: 2                # turns that name a value, for the simulated user to want it
+  word_error: 22.5             # in %; turns are drawn so that the simulated dialogues come near it
+  emotion_model: null          # another run's model/ to hear emotions with; null takes this run's, if it has one
+  emotion_confusions: [0.087, 0.979]  # without one, EmoDB's: how often other speech, and negative, is taken for negative
+  reward: centred              # or published, which never pays for finishing
+  training_dialogues: 20000
+  test_dialogues: 2000
+  compare: false               # also train and score the ablations and the baselines
+  sweep: []                    # more word errors to test at, such as [5, 15, 35, 45]

@@ -13,16 +13,31 @@ if TYPE_CHECKING:
     from dasr.exchange.archive import open_lattices
     from dasr.lang.scoring import score
     from dasr.pipeline.align import align
+    from dasr.pipeline.chat import Chat
     from dasr.pipeline.classify import Classifier
     from dasr.pipeline.decode_audio import decode_audio
+    from dasr.pipeline.emotions import Emotions
     from dasr.pipeline.model import Model
     from dasr.pipeline.runner import run
 
 __version__ = "0.3.0"
-__all__ = ["Classifier", "Model", "UserError", "align", "decode_audio", "open_lattices", "run", "score"]
+__all__ = [
+    "Chat",
+    "Classifier",
+    "Emotions",
+    "Model",
+    "UserError",
+    "align",
+    "decode_audio",
+    "open_lattices",
+    "run",
+    "score",
+]
 
 _HOMES = {
+    "Chat": "pipeline.chat",
     "Classifier": "pipeline.classify",
+    "Emotions": "pipeline.emotions",
     "Model": "pipeline.model",
     "UserError": "core.errors",
     "align": "pipeline.align",

@@ -10,6 +10,7 @@ from dasr.core.files import write_json, write_json_lines
 from dasr.lang.dictionary import write_dictionary
 from dasr.lang.grammar_file import GRAMMAR
 from dasr.pipeline.step import Figures, NotNeeded, stage
+from dasr.pipeline.turns import TURN_DATA, corpus_turns
 from dasr.pipeline.work import WorkDir, has_audio
 
 log = logging.getLogger("dasr.steps")
@@ -18,12 +19,9 @@ log = logging.getLogger("dasr.steps")
 @stage(
     10,
     reads=[
-        "data/manifests",
-        "data/lang",
-        "data/lm",
+        *TURN_DATA,
         "export/dev/words/info.json",  # these two tie the acts to the lattices and the model that they lie beside
         "model/model.json",
-        *(f"exp/{{model}}/{part}" for part in ("model", "decode", "crossfit", "scores")),
     ],
     writes=["export", "model/acts"],
     options=["acts", "lexicon.path", "corpus.acoustic_scale"],
@@ -41,7 +39,6 @@ def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoust
     if has_audio(work.root) and not work.input("exp/{model}/decode/dev/phones").exists():
         raise NotNeeded("phones were not decoded")
     from dasr.pipeline import act_study as study  # scikit-learn takes a second to import
-    from dasr.pipeline.turns import corpus_turns
 
     corpus = corpus_turns(work, options.hypotheses, lexicon, acoustic_scale)
     figures: Figures = {"source": corpus.source, "discovered": not has_acts}

@@ -6,6 +6,8 @@ import dasr
 LAYERS = [
     "cli",
     "pipeline",
+    "dialogue",
+    "emotion",
     "acts",
     "decode",
     "exchange",

@@ -47,7 +47,7 @@ def confusions(truth: Sequence[str], guesses: Sequence[str]) -> dict[str, dict[s
     return table
 
 
-def bootstrap_interval(right: BoolArray, groups: Sequence[str]) -> list[float]:
+def bootstrap_interval(right: BoolArray | FloatArray, groups: Sequence[str]) -> list[float]:
     """The middle 95% of the accuracy."""
     numbers = np.unique(groups, return_inverse=True)[1]
     hits, sizes, rng = np.bincount(numbers, right), np.bincount(numbers), np.random.default_rng(0)

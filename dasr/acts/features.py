@@ -42,6 +42,13 @@ def joined(*bags: Bag) -> Bag:
     return Bag(np.concatenate([bag.keys for bag in bags]), np.concatenate([bag.values for bag in bags]))
 
 
+def shares(turn: Turn, count: int) -> list[tuple[Sentence, float]]:
+    """Its best hypotheses in lower case, with weights that sum to 1."""
+    hypotheses = turn.word_list(count)
+    weights = [hypothesis.posterior**FLATTENING + 1e-9 for hypothesis in hypotheses]
+    return [(lower_case(h.tokens), weight / sum(weights)) for h, weight in zip(hypotheses, weights, strict=True)]
+
+
 class Features:
     """`timing` adds the turns' durations and the pauses between them, where they are known."""
 
@@ -52,10 +59,7 @@ class Features:
         self._grams = lru_cache(maxsize=1 << 14)(self._sentence_grams)
 
     def shares(self, turn: Turn) -> list[tuple[Sentence, float]]:
-        """Its hypotheses in lower case, with weights that sum to 1."""
-        hypotheses = turn.word_list(self._hypotheses)
-        weights = [hypothesis.posterior**FLATTENING + 1e-9 for hypothesis in hypotheses]
-        return [(lower_case(h.tokens), weight / sum(weights)) for h, weight in zip(hypotheses, weights, strict=True)]
+        return shares(turn, self._hypotheses)
 
     def of(self, turn: Turn) -> tuple[Bag, Bag]:
         """What it says, and its setting. Neither depends on a later turn, or on a reference label."""

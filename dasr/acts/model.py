@@ -77,7 +77,7 @@ class ActModel:
         model = cls(
             listed, dict(detectors.items()), weights, options.hedge, options.threshold, detector.classes_.tolist()
         )
-        truth, chances = [turn.slots for turn in dev], [model._slot_chances(turn) or {} for turn in dev]
+        truth, chances = [turn.slots for turn in dev], [model.slot_chances(turn) or {} for turn in dev]
         model.slot_threshold = max(THRESHOLDS, key=lambda x: slot_f1(truth, [above(own, x) for own in chances]) or 0)
         return model
 
@@ -100,7 +100,7 @@ class ActModel:
         decisions = []
         for index, (turn, own) in enumerate(zip(turns, probabilities, strict=True)):
             act = self.acts[own.argmax()]
-            chances = self._slot_chances(turn)
+            chances = self.slot_chances(turn)
             slots = self._mentioned(turn, act) if chances is None else above(chances, self.slot_threshold)
             decisions.append(
                 Decision(
@@ -116,7 +116,7 @@ class ActModel:
         """For each detector, what speaks most for the act that it chose."""
         return {name: detector.explain(turn, count=count) for name, detector in self.detectors.items()}
 
-    def _slot_chances(self, turn: Turn) -> Chances | None:
+    def slot_chances(self, turn: Turn) -> Chances | None:
         """None if no member has learned slots."""
         members = (self.detectors[name] for name in self.weights)
         able = [one for one in members if isinstance(one, SlotDetector) and (one.table_.outputs or one.table_.kinds)]

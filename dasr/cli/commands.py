@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import dasr
+from dasr.cli.chat import chat
 from dasr.cli.lattice import lattice
 from dasr.cli.options import PATH, Command, Group, device_option, echo_errors, jobs_option
 from dasr.core.errors import UserError
@@ -23,6 +24,7 @@ def main() -> None:
     """Speech to word and phone lattices to dialogue acts."""
 
 
+main.add_command(chat)
 main.add_command(lattice)
 
 
@@ -101,6 +103,22 @@ def classify(model: Path, file: Path, threshold: float | None, nj: int | None, *
     """Print the act and slots of each line of text, N-best list or lattice in FILE, as JSON lines."""
     for row in dasr.Classifier(model, threshold, nj).classify_file(file, **options):
         click.echo(json.dumps(row, ensure_ascii=False))
+
+
+@main.command()
+@click.argument("model", type=PATH)
+@click.argument("audio", type=PATH, nargs=-1, required=True)
+@device_option(default="cpu")
+def emotion(model: Path, audio: tuple[Path, ...], device: str) -> None:
+    """Print the emotion of each AUDIO file, as JSON lines."""
+    emotions, failed = dasr.Emotions(model, device), False
+    for path in audio:
+        try:
+            click.echo(json.dumps({"id": path.stem, **emotions.of_file(path)._asdict()}, ensure_ascii=False))
+        except UserError as error:
+            failed = True
+            click.echo(f"Error: {error}", err=True)
+    sys.exit(int(failed))
 
 
 @main.command()

@@ -45,6 +45,9 @@ class Executor:
         """As `stream`, with a progress bar if there is a label."""
         return iter(self.progress(self.stream(function, items), len(items), label))
 
+    def start(self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+        return self._pool.submit(function, item)
+
     def progress(self, items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
         if not (label and self._console and self._console.is_terminal):
             return items

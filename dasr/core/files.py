@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import json
+import re
 import tempfile
 import zipfile
 import zlib
@@ -194,3 +195,14 @@ class Stored:
             return cls.from_arrays(load_arrays(path))
         except (TypeError, AttributeError) as error:
             raise UserError(f"{path} does not hold the arrays of a {cls.__name__}: {error}.") from error
+
+
+def line_of(key: tuple[str, ...], path: Path) -> int:
+    """Where a nested key lies in a YAML file, or else the nearest of its parents."""
+    text, at = path.read_text(encoding="utf-8", errors="replace"), 0
+    for part in key:
+        found = re.compile(rf"^[^#\n]*?(\b{re.escape(part)})[.:]", re.MULTILINE).search(
+            text, text.rfind("\n", 0, at) + 1
+        )
+        at = found.start(1) if found else at
+    return text.count("\n", 0, at) + 1

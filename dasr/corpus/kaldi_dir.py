@@ -15,7 +15,7 @@ from dasr.corpus.utterance import NO_AUDIO, Slot, Utterance
 
 log = logging.getLogger(__name__)
 
-TABLES = ("text", "utt2spk", "utt2act", "utt2role", "utt2dialogue", "utt2slots")
+TABLES = ("text", "utt2spk", "utt2act", "utt2role", "utt2dialogue", "utt2slots", "utt2emotion")
 FILES = ("wav.scp", "segments", "reco2file_and_channel", *TABLES)
 CHANNELS = {"A": 0, "B": 1}
 
@@ -85,6 +85,7 @@ def read_data_dir(folder: Path, allow_commands: bool = False, needs_audio: bool 
             act=None if u.id in systems else value("utt2act", u.id) or None,
             context=value("utt2act", prompts.get(u.id, "")),
             role=(value("utt2role", u.id) or "").lower() or None,
+            emotion=(value("utt2emotion", u.id) or "").lower() or None,
             slots=slots.get(u.id),
             context_slots=slots.get(prompts.get(u.id, "")),
             dialogue=places[u.id][0] if u.id in places else None,

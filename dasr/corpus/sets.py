@@ -44,6 +44,7 @@ def split_sets(
             _usable(name, manifests, options, recognised)
         return given | {"train": Manifests(RecordingSet.from_recordings([]), SupervisionSet.from_segments([]))}
     spoken = len(given["train"].recordings) > 0
+    recognised = recognised or only_emotions(given["train"])
     sets = {name: _usable(name, manifests, options, recognised) for name, manifests in given.items()}
     for name in ("test", "dev"):
         if name not in sets:
@@ -55,6 +56,12 @@ def split_sets(
         name: Manifests(given.get(name, given["train"]).recordings, SupervisionSet.from_segments(segments))
         for name, segments in sets.items()
     }
+
+
+def only_emotions(manifests: Manifests) -> bool:
+    """Whether it has emotions, and no transcripts."""
+    segments = manifests.supervisions
+    return any(_label(s, "emotion") for s in segments) and all(s.text is None for s in segments)
 
 
 def save_sets(sets: dict[str, Manifests], folder: Path) -> dict[str, dict[str, Any]]:
@@ -133,4 +140,5 @@ def _summary(segments: Segments) -> dict[str, Any]:
         "hours": round(sum(segment.duration for segment in segments) / 3600, 3),
         "speakers": len({segment.speaker for segment in segments}),
         "acts": len({_label(segment, "act") for segment in segments} - {None}),
+        "emotions": len({_label(segment, "emotion") for segment in segments} - {None}),
     }

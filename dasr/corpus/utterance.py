@@ -24,6 +24,7 @@ LABELS = (
     "role",
     "slots",
     "context_slots",
+    "emotion",
 )  # a supervision's custom fields
 NO_AUDIO = Source("")
 
@@ -55,6 +56,7 @@ class Utterance:
     role: str | None = None  # a "system" turn is known context, and no part of the classified turns' history
     slots: tuple[Slot, ...] | None = None
     context_slots: tuple[Slot, ...] | None = None  # those of the known preceding act
+    emotion: str | None = None
 
 
 def manifest_path(folder: Path, kind: str, name: str) -> Path:

@@ -26,7 +26,7 @@ class Speech(Cepstra):
 
     @classmethod
     def read(cls, cepstra: Cepstra, utterances: Sequence[Utterance]) -> Self:
-        return cls.join(cepstra, [partial(_samples, utterance) for utterance in utterances])
+        return cls.join(cepstra, [partial(read_samples, utterance) for utterance in utterances])
 
     def __getitem__(self, chosen: slice | IntArray) -> Self:
         return replace(super().__getitem__(chosen), clips=self.clips[chosen])
@@ -39,6 +39,6 @@ class Speech(Cepstra):
         return self.frames[self.starts[index] : self.starts[index] + self.lengths[index], 0]
 
 
-def _samples(utterance: Utterance, rate: int) -> FloatArray:
+def read_samples(utterance: Utterance, rate: int) -> FloatArray:
     with utterance.audio.open() as file:
         return read_span(file, rate, utterance.start, utterance.end, utterance.channel)

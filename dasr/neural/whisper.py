@@ -1,6 +1,5 @@
 """Whisper, as a judge of which token comes next. All the sentences that it is asked about form one tree."""
 
-import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,12 @@ from dasr.neural.runtime import fast_dtype, inference
 
 OPTION = "grammar.whisper.model"
 RATE, POSITIONS = 16000, 50  # a second
-WINDOWS = 10, 15, 30  # seconds. It was trained on 30, but hears a short clip about as well in less, and sooner
+SHORTEST_FOR_WORDS = 10
+WINDOWS = 5, 10, 15, 30  # seconds. It was trained on 30, but hears a short clip about as well in less, and sooner
 
 
-def copy_whisper(name: str, folder: Path) -> None:
-    with loading(name, OPTION) as hub:
+def copy_whisper(name: str, folder: Path, option: str = OPTION) -> None:
+    with loading(name, option) as hub:
         if hub.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type != "whisper":
             raise ValueError("It is not a Whisper model.")
         model = hub.WhisperForConditionalGeneration.from_pretrained(name, dtype=torch.float16, **NO_CODE)
@@ -38,17 +38,29 @@ class Whisper:
                 self.tokenizer.set_prefix_tokens(language, "transcribe")
             self.opening: list[int] = self.tokenizer.prefix_tokens
         self.model, self.end = whole.model.to(device).eval(), int(self.tokenizer.eos_token_id)
-        self.encoders = {seconds: _shortened(self.model.encoder, seconds * POSITIONS) for seconds in WINDOWS}
 
     def tokens(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False)
 
     def hear(self, samples: FloatArray, choices: Sequence[int]) -> "Hearing":
-        seconds = next(seconds for seconds in WINDOWS if len(samples) <= seconds * RATE)
+        return Hearing(self.model.decoder, self._layers(samples, SHORTEST_FOR_WORDS)[-1], choices)
+
+    def statistics(self, samples: FloatArray) -> FloatArray:
+        """The mean and the deviation over time of each layer of the encoder."""
+        layers = torch.cat(self._layers(samples, 0), 2)[0, : max(len(samples) * POSITIONS // RATE, 2)].float()
+        return torch.cat([layers.mean(0), layers.std(0)]).cpu().numpy()
+
+    def _layers(self, samples: FloatArray, least_seconds: int) -> list[torch.Tensor]:
+        seconds = next(seconds for seconds in WINDOWS if max(len(samples) / RATE, least_seconds) <= seconds)
         inputs = self.front_end(samples, sampling_rate=RATE, max_length=seconds * RATE, return_tensors="pt")
-        with inference():
-            heard = self.encoders[seconds](inputs.input_features.to(self.model.device, self.model.dtype))
-        return Hearing(self.model.decoder, heard.last_hidden_state, choices)
+        features = inputs.input_features.to(self.model.device, self.model.dtype)
+        encoder, gelu = self.model.encoder, torch.nn.functional.gelu
+        with inference():  # the library's own pass insists on 30 s
+            x = gelu(encoder.conv2(gelu(encoder.conv1(features)))).transpose(1, 2)
+            layers = [x + encoder.embed_positions.weight[: x.shape[1]]]
+            for layer in encoder.layers:
+                layers.append(layer(layers[-1], None))
+            return [*layers[:-1], encoder.layer_norm(layers[-1])]
 
 
 class Hearing:
@@ -72,12 +84,3 @@ class Hearing:
             inputs = ids[:1], torch.from_numpy(mask).to(self.heard)[None, None], self.heard, self.cache
             result = self.decoder(*inputs, position_ids=ids[1:], use_cache=True)
             return (result.last_hidden_state[0].float() @ self.outputs.T).cpu().numpy()
-
-
-def _shortened(encoder: Any, positions: int) -> Any:
-    """It shares its weights."""
-    short = copy.copy(encoder)
-    short.config, short._modules = copy.copy(encoder.config), encoder._modules.copy()
-    short.config.max_source_positions = positions
-    short.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:positions])
-    return short

@@ -1,6 +1,5 @@
 """The typed configuration: conf/defaults.yaml, then a recipe's recipe.yaml, then --set."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -12,7 +11,7 @@ from dasr.acoustic.fmllr import FmllrOptions
 from dasr.acoustic.ladder import LdaOptions, MonoOptions, SatOptions, TriOptions
 from dasr.acts.options import ActOptions
 from dasr.core.errors import UserError, listing, suggest
-from dasr.core.files import TextLoader, read_yaml
+from dasr.core.files import TextLoader, line_of, read_yaml
 from dasr.core.options import Options
 from dasr.corpus.options import CorpusOptions, SpeakOptions
 from dasr.decode.adaptation import MllrOptions
@@ -20,6 +19,8 @@ from dasr.decode.commands import GrammarOptions
 from dasr.decode.evaluation import GridOptions
 from dasr.decode.k2_search import Backend
 from dasr.decode.recognizer import RecognizerOptions, Unit
+from dasr.dialogue.options import DialogueOptions
+from dasr.emotion.options import EmotionOptions
 from dasr.features.mfcc import FeatureOptions
 from dasr.neural.options import NeuralOptions, PretrainedOptions
 from dasr.pipeline.recipe import Recipe, resource
@@ -28,8 +29,12 @@ Rung = Literal["mono", "tri1", "tri2", "tri3"]
 ModelName = Literal[Rung, "mllr", "neural"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
 PATH_KEYS = [("corpus", "dir"), ("lexicon", "path"), ("lm", "arpa"), ("adapt", "model"), ("decode", "k2_python")]
-PATH_KEYS += [("corpus", "noise"), ("grammar", "path")]
-HUB_KEYS = [("pretrained", "model"), ("grammar", "whisper", "model")]  # a folder, or else a name
+PATH_KEYS += [("corpus", "noise"), ("grammar", "path"), ("dialogue", "domain"), ("dialogue", "emotion_model")]
+HUB_KEYS = [
+    ("pretrained", "model"),
+    ("grammar", "whisper", "model"),
+    ("emotion", "encoder"),
+]  # a folder, or else a name
 
 
 class LexiconOptions(Options):
@@ -91,6 +96,8 @@ class Config(Options):
     score: ScoreOptions
     export: ExportOptions
     acts: ActOptions
+    emotion: EmotionOptions
+    dialogue: DialogueOptions
 
     @property
     def is_pretrained(self) -> bool:
@@ -137,7 +144,7 @@ def load_config(recipe: Recipe, settings: Sequence[str] = (), corpus_dir: Path |
     path = recipe.folder / "recipe.yaml"
     changes = read_yaml(path)
     for key, value in _leaves(changes, values):
-        origins[key] = f"{path}, line {_line_of(key, path)}"
+        origins[key] = f"{path}, line {line_of(key, path)}"
         _assign(values, key, value, origins[key], recipe.folder)
     for setting in settings:
         name, equals, text = setting.partition("=")
@@ -210,13 +217,3 @@ def _assign(values: dict[str, Any], key: tuple[str, ...], value: Any, origin: st
     if key in HUB_KEYS and value and (folder := base / Path(str(value)).expanduser()).is_dir():
         value = str(folder.resolve())
     group[key[-1]] = value
-
-
-def _line_of(key: tuple[str, ...], path: Path) -> int:
-    text, at = path.read_text(encoding="utf-8", errors="replace"), 0
-    for part in key:
-        found = re.compile(rf"^[^#\n]*?(\b{re.escape(part)})[.:]", re.MULTILINE).search(
-            text, text.rfind("\n", 0, at) + 1
-        )
-        at = found.start(1) if found else at
-    return text.count("\n", 0, at) + 1

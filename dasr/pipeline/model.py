@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -186,7 +187,24 @@ class Model:
         kept = samples if isinstance(self.recognizer.acoustic, NeuralModel) else np.empty(0, np.float32)
         return _Sound(name, frames, kept, len(samples) / self._rate)
 
+    def hear(self, clips: Sequence[FloatArray], rate: int) -> list[Turn]:
+        """As detectors read them. Each clip is a new speaker's, and gives one turn if it lasts 30 s at most."""
+        sounds = [self._sound(str(number), resample(clip, rate, self._rate)) for number, clip in enumerate(clips)]
+        return [turn for _, turn in self._turns(sounds, same_speaker=False)] if sounds else []
+
     def _recognize(self, heard: Sequence[_Sound], same_speaker: bool) -> Iterable[Recognition]:
+        pairs = self._turns(heard, same_speaker)
+        results = [
+            Recognition(*span, " ".join(turn.words[0].tokens), " ".join(turn.phones[0].tokens), turn.words)
+            for span, turn in pairs
+        ]
+        if not self.acts:
+            return results
+        decided = zip(results, self.acts.predict([turn for _, turn in pairs]), strict=True)
+        return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in decided]
+
+    def _turns(self, heard: Sequence[_Sound], same_speaker: bool) -> list[tuple[tuple[str, float, float], Turn]]:
+        """Each segment's name, start and end, and its turn."""
         spans, lengths, speakers, clips = [], [], [], []
         for number, (name, frames, samples, seconds) in enumerate(heard):
             for part in split_at_pauses(frames[:, 0]):
@@ -198,22 +216,14 @@ class Model:
                     partial(resample, samples[round(start * self._rate) : round(end * self._rate)], self._rate)
                 )
         speech = Speech.join(Cepstra.of(np.concatenate([sound.frames for sound in heard]), lengths, speakers), clips)
-        transforms, acts = self.recognizer.adapt(speech, self.executor), self.acts
+        transforms = self.recognizer.adapt(speech, self.executor)
 
         def decode(batch: slice) -> list[Turn]:
             decoded = self.recognizer.decode(speech[batch], transforms, self.executor.device)
             return [self._turn(key, lattices) for (key, *_), lattices in zip(spans[batch], decoded, strict=True)]
 
         batches = runs(speech.lengths, self.recognizer.batch_frames)
-        turns = [turn for batch in self.executor.map(decode, batches) for turn in batch]
-        results = [
-            Recognition(*span, " ".join(turn.words[0].tokens), " ".join(turn.phones[0].tokens), turn.words)
-            for span, turn in zip(spans, turns, strict=True)
-        ]
-        if not acts:
-            return results
-        pairs = zip(results, acts.predict(turns), strict=True)
-        return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in pairs]
+        return list(zip(spans, chain.from_iterable(self.executor.map(decode, batches)), strict=True))
 
     def _turn(self, key: str, lattices: dict[Unit, Lattice]) -> Turn:
         readouts = self.readouts.copy()
@@ -222,6 +232,8 @@ class Model:
             lattices["words"] = new_words.labelled(lattices["words"], {word: i for i, word in enumerate(words)})
             readouts["words"] = with_new_words(readouts["words"], words)
         lists = {unit: tuple(readouts[unit].nbest(lattice, self.nbest)) for unit, lattice in lattices.items()}
-        graphs = {unit: readouts[unit].graph(lattice) for unit, lattice in lattices.items() if self.acts}
+        graphs = {
+            unit: readouts[unit].graph(lattice) for unit, lattice in lattices.items() if (self.folder / "acts").is_dir()
+        }
         turn = Turn(key, lists["words"], lists.get("phones", (Hypothesis(()),)), alone=True)
         return replace(turn, word_graph=graphs.get("words"), phone_graph=graphs.get("phones"))

@@ -7,7 +7,7 @@ from dasr.core.errors import UserError
 from dasr.core.files import write_json, write_json_lines
 from dasr.corpus.manifests import Corpus
 from dasr.corpus.options import CorpusOptions, SpeakOptions
-from dasr.corpus.sets import save_sets, split_sets
+from dasr.corpus.sets import only_emotions, save_sets, split_sets
 from dasr.lang.mandarin import segmented
 from dasr.pipeline.noisy import noisy_sets
 from dasr.pipeline.speak import speak_sets
@@ -50,5 +50,10 @@ def prepare_corpus(
         classes = Path(FOLDER, "classes.json")
     files = {"lexicon": corpus.lexicon, "lm": corpus.lm, "classes": classes, "grammar": corpus.grammar}
     spoken = bool(sets["train"].recordings) or not sets["train"].supervisions
-    description = {"sets": summaries, "audio": spoken, "lattices": lattices}
+    description = {
+        "sets": summaries,
+        "audio": spoken,
+        "only_emotions": only_emotions(sets["train"]),
+        "lattices": lattices,
+    }
     return description | {kind: str(path) if path else None for kind, path in files.items()}

@@ -48,6 +48,12 @@ def summary(results: Mapping[str, Any]) -> str:
     parts = [[title, *_table(heading, recognition), *_character_errors(results)]] if recognition else []
     if "acts" in results:
         parts.append(_acts(results["acts"], results.get("model", "-"), speech))
+    if accuracy := results.get("emotion", {}).get("accuracy"):
+        names = list(next(iter(accuracy.values())))
+        rows = [["-", name, *(_cell(row, key) for key in names)] for name, row in accuracy.items()]
+        parts.append([f"Emotions of {speech}; accuracy in %", *_table(["model", "set", *names], rows)])
+    if "dialogue" in results:
+        parts.append(_dialogues(results["dialogue"]))
     root = Path(results["work_dir"])
     root = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
     places = {
@@ -56,6 +62,8 @@ def summary(results: Mapping[str, Any]) -> str:
     if "acts" in results:
         places["Acts"] = "export/test/acts.jsonl"
         places |= {"Clusters": "export/clusters.json"} if "discovery" in results["acts"] else {}
+    if "emotion" in results:
+        places["Emotions"] = "export/test/emotions.jsonl"
     if "test" not in results.get("sets", ["test"]):
         places = {"Model": "model"} if places else {}
     if places:
@@ -98,6 +106,15 @@ def _acts(acts: Mapping[str, Any], model: str, speech: str) -> list[str]:
             ]
             lines.append(f"Final act, {name}: {'; '.join(facts)}")
     return lines
+
+
+def _dialogues(dialogue: Mapping[str, Any]) -> list[str]:
+    rows = [
+        [name, "test", *(_cell(own, key) for key in ("word_error", "success")), f"{own['turns']:.2f}"]
+        for name, own in dialogue["systems"].items()
+    ]
+    title = f"Dialogues with a simulated user, through {dialogue['source']}; error and success in %"
+    return [title, *_table(["manager", "set", "word error", "success", "turns"], rows)]
 
 
 def _cell(figures: Mapping[str, float], key: str) -> str:

@@ -24,12 +24,12 @@ from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
 from dasr.pipeline.step import NotNeeded, Step, load_steps
 from dasr.pipeline.usage import measure
-from dasr.pipeline.work import WorkDir, has_audio
+from dasr.pipeline.work import WorkDir, has_audio, has_only_emotions
 
 log = logging.getLogger(__name__)
 
 LAST_STAGE = 12
-SPEECH_STAGES = range(2, 10)
+SPEECH_STAGES, WORD_STAGES = range(2, 10), range(2, 11)
 DELIVERED = ("export", "model")  # other people read these, so nothing stale may stay there
 
 
@@ -157,9 +157,9 @@ class _Runner:
 
     def _require_inputs(self, step: Step) -> None:
         for path in step.reads:
-            for other in self.steps:
+            for other in self.steps[: self.steps.index(step)]:
                 makes = any(is_within(path, out) or is_within(out, path) for out in other.writes)
-                if makes and other is not step and (damage := self.ledger.damage(other.name)):
+                if makes and (damage := self.ledger.damage(other.name)):
                     raise UserError(
                         f"Stage {step.number} needs {path}, which stage {other.number} ({other.script.name}) makes, "
                         f"but {damage}. Run without --stage to make what is missing."
@@ -184,6 +184,8 @@ class _Runner:
             try:
                 if step.number in SPEECH_STAGES and not has_audio(root):
                     raise NotNeeded("the corpus has no audio")
+                if step.number in WORD_STAGES and has_only_emotions(root):
+                    raise NotNeeded("the corpus has no transcripts")
                 figures = step.action(work, *step.values(self.config))
             except NotNeeded as why:
                 not_needed = f"not needed: {why}"

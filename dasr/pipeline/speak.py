@@ -48,16 +48,16 @@ def speak_sets(
         random = np.random.default_rng(crc32(segments[0].id.encode()))
         variants = VARIANTS.get(name, VARIANTS["test"]).split()
         people = list(dict.fromkeys(segment.speaker for segment in segments))
-        voices = [_voice(variants[(number + people.index(s.speaker)) % len(variants)], language) for s in segments]
-        clean = [_say(s.text or "", voice, random) for s, voice in zip(segments, voices, strict=True)]
+        voices = [voice(variants[(number + people.index(s.speaker)) % len(variants)], language) for s in segments]
+        clean = [say(s.text or "", own, random) for s, own in zip(segments, voices, strict=True)]
         kind, edges = str(random.choice(list(SLOPES))), offsets_of(list(map(len, clean))) / SAMPLE_RATE
         usual = np.concatenate([synthesis.add_noise(one, kind, random, options.snr) for one in clean])
         versions = {name: usual}
         for condition in options.conditions if name == "test" else ():
             versions[f"test-{condition}"] = usual + _noise(condition, kind, len(usual), babble, random)
         placed = [
-            replace(s, recording_id=f"{name}_{number}", start=start, duration=round(end - start, 7), speaker=voice.name)
-            for s, voice, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
+            replace(s, recording_id=f"{name}_{number}", start=start, duration=round(end - start, 7), speaker=own.name)
+            for s, own, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
         ]
         return [
             (own, save_recording(samples, SAMPLE_RATE, own, placed[0].recording_id, folder, home), placed)
@@ -89,12 +89,12 @@ def _dialogues(segments: Segments, most: int | None) -> list[Segments]:
     return shuffled[: np.searchsorted(offsets_of(list(map(len, shuffled))), most) if most else None]
 
 
-def _voice(variant: str, language: str) -> Speaker:
+def voice(variant: str, language: str) -> Speaker:
     code = crc32(variant.encode())
     return Speaker(variant, f"{language}+{variant}", pitch=38 + code % 25, rate=170 + code // 25 % 30)
 
 
-def _say(text: str, voice: Speaker, random: np.random.Generator) -> Samples:
+def say(text: str, voice: Speaker, random: np.random.Generator) -> Samples:
     words = [word.strip("[]") for word in tokens(text) if not is_mark(word)]
     if voice.voice.startswith("cmn"):
         words = [syllable for word in words for syllable in syllables(word)]
@@ -108,7 +108,7 @@ def _babble(texts: Sequence[str], language: str) -> Samples:
     """Other voices saying training sentences, all at once, with an RMS of 1."""
     random = np.random.default_rng(0)
     scripts = (" ".join(texts[index] for index in random.integers(len(texts), size=40)) for _ in BABBLERS)
-    tracks = [_say(script, _voice(name, language), random) for name, script in zip(BABBLERS, scripts, strict=True)]
+    tracks = [say(script, voice(name, language), random) for name, script in zip(BABBLERS, scripts, strict=True)]
     mixed = np.sum([np.resize(track, max(map(len, tracks))) for track in tracks], axis=0)
     return mixed / max(rms(mixed), 1e-9)
 

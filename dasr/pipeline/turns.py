@@ -30,6 +30,8 @@ from dasr.search.alignment import Alignments
 
 log = logging.getLogger(__name__)
 
+TURN_DATA = ["data/manifests", "data/lang", "data/lm"]  # what `corpus_turns` reads
+TURN_DATA += [f"exp/{{model}}/{part}" for part in ("model", "decode", "crossfit", "scores")]
 MOST_MISSING = 0.5  # of a set's utterances, in another recogniser's output
 
 ByIndex = Mapping[int, Heard]

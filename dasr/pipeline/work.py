@@ -34,8 +34,16 @@ MORE_WORDS = "more_words.npz"
 
 def has_audio(root: Path) -> bool:
     """Whether the corpus in a work folder has any."""
+    return _corpus_fact(root, "audio", True)
+
+
+def has_only_emotions(root: Path) -> bool:
+    return _corpus_fact(root, "only_emotions", False)
+
+
+def _corpus_fact(root: Path, name: str, usual: bool) -> bool:
     path = root / "data/manifests/corpus.json"
-    return not path.exists() or read_json(path).get("audio", True)
+    return read_json(path).get(name, usual) if path.exists() else usual
 
 
 class WorkDir:

@@ -3,3 +3,6 @@ corpus:
 acts:
   network:
     networks: 4
+dialogue:
+  domain: domain.yaml
+  least_ways: 4

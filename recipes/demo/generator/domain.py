@@ -29,6 +29,8 @@ class Domain:
 
 def load_domain(path: Path = DOMAIN_FILE) -> Domain:
     data = yaml.safe_load(path.read_text(encoding="utf-8"))
+    entities = yaml.safe_load((DOMAIN_FILE.parents[1] / DOMAIN_FILE.name).read_text(encoding="utf-8"))["entities"]
+    data["spots"] = {row.pop("spot"): row for row in entities}
     data["classes"] = {"spot": list(data["spots"]), **data["classes"]}
     for role in ("user", "system"):
         data[role] = {name: Act(**fields) for name, fields in data[role].items()}

@@ -3,21 +3,7 @@
 # Templates come one to a line: (a|b) is a choice, [a|b] an optional choice, <name> a shared phrase and {name} a slot.
 # {topic} is whichever slot the system has just asked about. A comma is a pause, and is left out of transcripts.
 
-spots:
-  stone castle: {hours: nine to five, price: twelve dollars, address: 1 Castle Hill, phone: 555-0101, about: a fortress above the town}
-  river museum: {hours: ten to six, price: eight dollars, address: 14 Wharf Road, phone: 555-0102, about: a museum of boats and trade}
-  rose garden: {hours: eight to eight, price: three dollars, address: 2 Park Lane, phone: 555-0103, about: a walled garden}
-  clock tower: {hours: ten to four, price: five dollars, address: 1 Market Square, phone: 555-0104, about: the tallest building in town}
-  old harbor: {hours: six to ten, price: two dollars, address: 30 Wharf Road, phone: 555-0105, about: a working fishing port}
-  modern art gallery: {hours: eleven to seven, price: ten dollars, address: 8 King Street, phone: 555-0106, about: a gallery in a former mill}
-  silver lake park: {hours: seven to nine, price: four dollars, address: 50 Lake Drive, phone: 555-0107, about: a park with boats for hire}
-  royal theater: {hours: noon to ten, price: twenty dollars, address: 21 King Street, phone: 555-0108, about: our oldest playhouse}
-  science museum: {hours: nine to six, price: nine dollars, address: 5 College Road, phone: 555-0109, about: a hands-on museum}
-  zoo: {hours: nine to five, price: fifteen dollars, address: 70 Forest Road, phone: 555-0110, about: home to ninety species}
-  cathedral: {hours: eight to six, price: two dollars, address: 3 Church Street, phone: 555-0111, about: known for its stained glass}
-  lighthouse: {hours: ten to five, price: six dollars, address: 1 Cliff Walk, phone: 555-0112, about: still in use after two centuries}
-
-# The class "spot" is the keys of the table above.
+# The class "spot" comes from the entities of ../domain.yaml.
 classes:
   city: [ashford, bridgeport, fairview, kingston, newport, springfield, west haven, oak valley, maple falls]
   date: [today, tomorrow, on monday, on tuesday, on wednesday, on thursday, on friday, on saturday, on sunday, this weekend, next week]

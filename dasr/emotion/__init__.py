@@ -1,0 +1,1 @@
+"""Emotion from the sound of an utterance."""

@@ -1,0 +1,4 @@
+corpus:
+  reader: emodb
+emotion:
+  leave_speakers_out: true
