@@ -243,13 +243,22 @@ emotion:
 dialogue:
   domain: null                 # a domain.yaml; null trains no dialogue manager
   speak: 0                     # turns for each of dev and test that espeak-ng says to the recogniser; 0 takes the corpus's own
-  snr: [0, 12]                 # the range of their signal-to-noise ratio, in dB
+  snr: [2, 16]                 # the range of their signal-to-noise ratio, in dB
   least_ways: 2                # turns that name a value, for the simulated user to want it
   word_error: 22.5             # in %; turns are drawn so that the simulated dialogues come near it
   emotion_model: null          # another run's model/ to hear emotions with; null takes this run's, if it has one
   emotion_confusions: [0.087, 0.979]  # without one, EmoDB's: how often other speech, and negative, is taken for negative
   reward: centred              # or published, which never pays for finishing
-  training_dialogues: 20000
+  training_dialogues: 40000
   test_dialogues: 2000
   compare: false               # also train and score the ablations and the baselines
   sweep: []                    # more word errors to test at, such as [5, 15, 35, 45]
+
+plan:                          # the shared-plan models
+  system: null                 # the role that leads the task; null trains none
+  opening: []                  # where a corpus has no subtasks: the acts that open one, and give it their name
+  preparing: []                # and the acts that belong to the subtask after them
+  detectors: true              # also classify the user's acts with acts.members, over the same number of folds
+  folds: 10                    # by dialogue
+  hypotheses: 20               # of a lattice's best, that the predicted act rescores
+  order: 3                     # of the acts' language models

@@ -25,6 +25,7 @@ LABELS = (
     "slots",
     "context_slots",
     "emotion",
+    "subtask",
 )  # a supervision's custom fields
 NO_AUDIO = Source("")
 
@@ -57,6 +58,7 @@ class Utterance:
     slots: tuple[Slot, ...] | None = None
     context_slots: tuple[Slot, ...] | None = None  # those of the known preceding act
     emotion: str | None = None
+    subtask: str | None = None
 
 
 def manifest_path(folder: Path, kind: str, name: str) -> Path:

@@ -13,6 +13,7 @@ from dasr.dialogue.understanding import ASKED, Observation
 
 HEARD = 0.15  # the least belief, or evidence, that counts as a value
 LEAVING = 0.8  # the least probability of a farewell, to end a task that is under way
+ASIDE = 3  # the power of the evidence for a task, in the answer to a question about something else
 SLIP = 0.05  # the probability of a yes that means no, or the reverse
 NEGATIVE = 0.2, 0.7  # the probability of sounding negative after a right move, and after a wrong one
 
@@ -56,13 +57,19 @@ class Manager:
 
     def _respond(self, seen: Observation) -> Move:
         last, self.misunderstood = replace(self.move, preface="", decision=None), False
-        if seen.off_topic:
-            return self._again(last, "off_topic", "most of the words are not the domain's")
         values = {last.slot if slot == ASKED else slot: own for slot, own in seen.values.items()}
+        if TASK in values and last.slot not in (None, TASK) and TASK not in last.shown:
+            values[TASK] = {task: p**ASIDE for task, p in values[TASK].items()}
         named = [slot for slot, own in values.items() if slot in self.belief.slots and max(own.values()) > HEARD]
         likely = {role for role, probability in seen.roles.items() if probability > 0.5}
         firm = any(max(own.values()) > 0.5 for own in values.values())
-        if not firm and seen.roles.get("bye", 0) > (0.5 if last.kind in ("answer", "details") else LEAVING):
+        negative, spoken = (seen.negative or 0) > 0.5, any(slot != TASK for slot in named)
+        if seen.off_topic and not spoken:
+            return self._again(last, "off_topic", "many of the words are not the domain's")
+        doubted = negative and last.kind == "answer"  # then a farewell is likelier a misheard correction
+        if not (firm or doubted) and seen.roles.get("bye", 0) > (
+            0.5 if last.kind in ("answer", "details") else LEAVING
+        ):
             return Move("bye", reason="the user takes leave")
         if not firm and "repeat" in likely:
             return replace(last, reason="the user asks to hear it again")
@@ -89,7 +96,7 @@ class Manager:
         if last.kind in ("answer", "details") and "yes" in likely and not firm:
             return Move("ask", TASK, reason="the user is content")
         act = next((role for role in ("no", "yes") if role in likely), "inform")
-        return self._decide(f"mis-{act}" if self.misunderstood else act, (seen.negative or 0) > 0.5)
+        return self._decide(f"mis-{act}" if self.misunderstood else act, negative)
 
     def _hear(self, slot: str, evidence: Mapping[str, float], level: int | None) -> None:
         if self.history:

@@ -40,7 +40,7 @@ class DialogueModel:
             if description["format"] != FORMAT:
                 raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
             learned = frozenset(description["vocabulary"]), Grounding(**description["grounding"])
-            understanding = Understanding(domain, domain.values(classes), *learned, tuple(description["weights"]))
+            understanding = Understanding(domain, domain.values(classes), *learned, description["weights"])
             return cls(understanding, QPolicy(description["q"]))
         except (LookupError, TypeError) as error:
             raise UserError(f"{folder / DESCRIPTION} is damaged: {error!r}") from error

@@ -24,3 +24,13 @@ class DialogueOptions(Options):
     test_dialogues: int = Field(ge=10)
     compare: bool
     sweep: list[Percent]
+
+
+class PlanOptions(Options):
+    system: str | None
+    opening: list[str]
+    preparing: list[str]
+    detectors: bool
+    folds: int = Field(ge=2)
+    hypotheses: int = Field(ge=2, le=1000)
+    order: int = Field(ge=1, le=6)

@@ -19,7 +19,7 @@ from dasr.lang.scoring import percent
 
 DISCOUNT = 0.99
 SUCCESS, TURN_COST, EMOTION_REWARD = 20.0, 1.0, 1.0
-RATES, INVERSE_TEMPERATURES = (0.05, 0.002), (0.3, 2.0)  # at the start of training, and at its end
+RATES, INVERSE_TEMPERATURES = (0.05, 0.001), (1.0, 5.0)  # at the start of training, and at its end
 THRESHOLD_GRID = 0.0, 0.4, 0.6, 0.8, 0.9, 0.97
 TRIAL_DIALOGUES = 400
 STEEPEST_TILT = 16.0
@@ -83,6 +83,7 @@ class Simulation:
             "success_interval": bootstrap_interval(successes, goals),
             "turns": round(float(turns.mean()), 2),
             "turns_interval": bootstrap_interval(turns / 100, goals),
+            "score": round(float((SUCCESS * successes - TURN_COST * turns).mean()), 2),
             "word_error": _word_error(outcomes),
             "misunderstandings_noticed": percent(sum(wronged), len(wronged)),
         }

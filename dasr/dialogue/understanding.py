@@ -51,7 +51,7 @@ class Understanding:
     values: Mapping[str, Sequence[str]]
     vocabulary: frozenset[str]
     grounding: Grounding | None = None
-    weights: tuple[float, ...] = UNCHANGED
+    weights: Sequence[Sequence[float]] = UNCHANGED, UNCHANGED  # for other values, and for tasks
 
     @cached_property
     def entities(self) -> Entities:
@@ -72,7 +72,6 @@ class Understanding:
         levels = self.grounding.levels(turn) if self.grounding else [ACCEPT] * len(words)
         mentions = list(self.entities.mentions(words))
         grounded = {mention.phrase: min(levels[mention.start : mention.end]) for mention in mentions}
-        values = self._calibrated(self._named(turn, chances), grounded)
         roles, tasks = defaultdict[Role, float](float), defaultdict[str, float](float)
         # A bare name, such as "the zoo", has no act: it answers a question.
         if words and not (mentions and len(words) - sum(m.end - m.start for m in mentions) < 2 and chances is None):
@@ -80,10 +79,10 @@ class Understanding:
                 for role in self.domain.roles(act):
                     roles[role] += probability
                 if (task := self.domain.task_of(act)) and probability > LEAST_EVIDENCE:
-                    tasks[task] += MOST_EVIDENCE * probability
+                    tasks[task] += probability
+        grounded |= dict.fromkeys(tasks, median_low(levels or [REJECT]))
+        values = self._calibrated(self._named(turn, chances) | {TASK: tasks}, grounded)
         slot_levels = {slot: grounded.get(max(own, key=own.__getitem__), REJECT) for slot, own in values.items()}
-        if tasks:
-            values[TASK], slot_levels[TASK] = dict(tasks), median_low(levels)
         asked = (slot.value for slot, p in (chances or {}).items() if p > 0.5 and slot.act == "request")
         questions = [name for name in asked if name in self.domain.questions]
         unknown = sum(word not in self.vocabulary for word in words) > MOST_UNKNOWN * len(words) and not mentions
@@ -92,23 +91,7 @@ class Understanding:
 
     def calibrated(self, seen: Sequence[tuple[Observation, frozenset[str]]]) -> Self:
         """Fits how far each level should move a value's odds, from uncalibrated observations and their true values."""
-        rows = {
-            (number, value): (*_features(p, one.levels[slot] if p == max(own.values()) else REJECT), value in truth)
-            for number, (one, truth) in enumerate(seen)
-            for slot, own in one.values.items()
-            for value, p in own.items()
-            if slot != TASK
-        }
-        table = np.reshape(list(rows.values()), (-1, len(UNCHANGED) + 1))
-        features, right = table[:, :-1], table[:, -1]
-
-        def loss(shift: FloatArray) -> tuple[float, FloatArray]:
-            odds = features @ (UNCHANGED + shift)
-            return (np.logaddexp(0, odds) - right * odds).sum() + shift @ shift, features.T @ (
-                expit(odds) - right
-            ) + 2 * shift
-
-        return replace(self, weights=tuple((UNCHANGED + minimise(loss, np.zeros(len(UNCHANGED)), 50)).tolist()))
+        return replace(self, weights=[_fitted(seen, of_tasks) for of_tasks in (False, True)])
 
     def _named(self, turn: Turn, chances: Chances | None) -> Evidence:
         named: Evidence = defaultdict(lambda: defaultdict(float))
@@ -125,11 +108,36 @@ class Understanding:
     def _calibrated(self, named: Evidence, grounded: Mapping[str, int]) -> Evidence:
         values = {}
         for slot, own in named.items():
-            odds = {v: np.dot(self.weights, _features(p, grounded.get(v, REJECT))) for v, p in own.items()}
+            odds = {
+                v: np.dot(self.weights[slot == TASK], _features(p, grounded.get(v, REJECT))) for v, p in own.items()
+            }
             if kept := {value: float(p) for value, x in odds.items() if (p := expit(x)) > LEAST_EVIDENCE}:
                 scale = min(MOST_EVIDENCE / sum(kept.values()), 1)
                 values[slot] = {value: scale * p for value, p in kept.items()}
         return values
+
+
+def _fitted(seen: Sequence[tuple[Observation, frozenset[str]]], of_tasks: bool) -> list[float]:
+    rows = {
+        (number, value): (
+            *_features(p, one.levels[slot] if of_tasks or p == max(own.values()) else REJECT),
+            value in truth,
+        )
+        for number, (one, truth) in enumerate(seen)
+        for slot, own in one.values.items()
+        for value, p in own.items()
+        if (slot == TASK) == of_tasks
+    }
+    table = np.reshape(list(rows.values()), (-1, len(UNCHANGED) + 1))
+    features, right = table[:, :-1], table[:, -1]
+
+    def loss(shift: FloatArray) -> tuple[float, FloatArray]:
+        odds = features @ (UNCHANGED + shift)
+        return (np.logaddexp(0, odds) - right * odds).sum() + shift @ shift, features.T @ (
+            expit(odds) - right
+        ) + 2 * shift
+
+    return (UNCHANGED + minimise(loss, np.zeros(len(UNCHANGED)), 50)).tolist()
 
 
 def _features(probability: float, level: int) -> tuple[float, ...]:

@@ -19,7 +19,7 @@ from dasr.decode.commands import GrammarOptions
 from dasr.decode.evaluation import GridOptions
 from dasr.decode.k2_search import Backend
 from dasr.decode.recognizer import RecognizerOptions, Unit
-from dasr.dialogue.options import DialogueOptions
+from dasr.dialogue.options import DialogueOptions, PlanOptions
 from dasr.emotion.options import EmotionOptions
 from dasr.features.mfcc import FeatureOptions
 from dasr.neural.options import NeuralOptions, PretrainedOptions
@@ -98,6 +98,7 @@ class Config(Options):
     acts: ActOptions
     emotion: EmotionOptions
     dialogue: DialogueOptions
+    plan: PlanOptions
 
     @property
     def is_pretrained(self) -> bool:

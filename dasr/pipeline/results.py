@@ -54,6 +54,8 @@ def summary(results: Mapping[str, Any]) -> str:
         parts.append([f"Emotions of {speech}; accuracy in %", *_table(["model", "set", *names], rows)])
     if "dialogue" in results:
         parts.append(_dialogues(results["dialogue"]))
+    if "plan" in results:
+        parts.append(_plans(results["plan"], speech))
     root = Path(results["work_dir"])
     root = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
     places = {
@@ -115,6 +117,29 @@ def _dialogues(dialogue: Mapping[str, Any]) -> list[str]:
     ]
     title = f"Dialogues with a simulated user, through {dialogue['source']}; error and success in %"
     return [title, *_table(["manager", "set", "word error", "success", "turns"], rows)]
+
+
+def _plans(plan: Mapping[str, Any], speech: str) -> list[str]:
+    tasks = list(plan["table"]["majority label"])
+    rows = [
+        [variant, who, *(_cell(table[variant], task) for task in tasks)]
+        for variant in plan["table"]
+        for who, table in (("dasr", plan["table"]), ("paper", plan["paper"]))
+        if variant in table
+    ]
+    lines = [
+        "Shared-plan models over the folds; accuracy in %",
+        *_table(["speech, labels, history", "by", *tasks], rows),
+    ]
+    if plan["derived_subtasks"]:
+        lines.append("Subtasks are derived from the acts: STCu, STPs and all that reads them are not comparable.")
+    if rescoring := plan.get("rescoring"):
+        rates = (f"{name} {own['without']} to {own['with']}" for name, own in rescoring["word_error"].items())
+        lines.append(f"Word error of the recognised {speech}: {plan['word_error']}.")
+        lines.append(
+            f"The predicted act moves it: {', '.join(rates)}. It is {'used' if rescoring['used'] else 'not used'}."
+        )
+    return lines
 
 
 def _cell(figures: Mapping[str, float], key: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasr.acoustic.interface import UNITS, Unit
+from dasr.acoustic.interface import Unit
 from dasr.acts.turn import Turn
 from dasr.core.arrays import IntArray
 from dasr.core.errors import UserError, listing
@@ -124,7 +124,7 @@ def corpus_turns(work: WorkDir, count: int, lexicon: Path | None, acoustic_scale
 
 
 def _spoken_turns(work: WorkDir, utterances: Mapping[str, list[Utterance]], count: int) -> dict[str, list[Turn]]:
-    lexicon, readouts = work.lexicon(), {unit: work.readout(unit) for unit in UNITS}
+    lexicon, readouts = work.lexicon(), {unit: work.readout(unit) for unit in work.decoded_units()}
     sentences = Transcripts.read(work).sentences()
     path = work.input("exp/{model}/model/alignments.npz")
     aligned = spoken_phones(Alignments.load(path) if path.exists() else None, sentences, lexicon)
@@ -136,16 +136,15 @@ def _spoken_turns(work: WorkDir, utterances: Mapping[str, list[Utterance]], coun
         else:
             folders = [work.input(f"exp/{{model}}/decode/{name}")]
             said = _references(work.input(f"exp/{{model}}/scores/{name}"), own)
-        words, phones = (decoded(unit, folders, readouts[unit], count) for unit in UNITS)
-        turns[name] = make_turns(own, words, phones, said)
+        heard = {unit: decoded(unit, folders, readout, count) for unit, readout in readouts.items()}
+        turns[name] = make_turns(own, heard["words"], heard.get("phones", {}), said)
     return turns
 
 
 def _references(folder: Path, utterances: Sequence[Utterance]) -> dict[int, Said]:
-    phones = keyed_lines(folder / "phones.ref.txt")
-    return {
-        i: (words_of(u.text or ""), tuple(phones[u.id][1].split())) for i, u in enumerate(utterances) if u.id in phones
-    }
+    phones = keyed_lines(path) if (path := folder / "phones.ref.txt").exists() else {}
+    said = ((index, u.text, phones.get(u.id, (0, ""))[1]) for index, u in enumerate(utterances) if u.text is not None)
+    return {index: (words_of(text), tuple(own.split())) for index, text, own in said}
 
 
 def _written_turns(

@@ -134,6 +134,9 @@ class WorkDir:
             return GrammarModel(read_grammar(path), self.lexicon())
         return NgramModel.load(self.input(f"data/lm/{unit}.npz"))
 
+    def decoded_units(self) -> list[Unit]:
+        return list(read_json(self.input("exp/{model}/scores/weights.json")))
+
     def readout(self, unit: Unit) -> Readout:
         """At the weights and confidences that were tuned on dev."""
         calibration = Calibration(tuple(read_json(self.input("exp/{model}/scores/confidence.json"))[unit]))

@@ -8,4 +8,5 @@ search:
     lattice_beam: 12
 dialogue:
   domain: domain.yaml
-  speak: 400
+  speak: 300
+  training_dialogues: 8000
