@@ -112,7 +112,7 @@ neural:
 
 pretrained:
   model: facebook/wav2vec2-base-960h  # any CTC model, by its Hugging Face name or its folder
-  phone_hours: 1.0             # of training speech for the phone head, at most
+  phone_hours: 0.5             # of training speech for the phone head, at most
   fine_tune_epochs: 0          # on the training set
   fine_tune_rate: 0.00003
 

@@ -54,7 +54,7 @@ class GrammarActs:
     def _meanings(self, turn: Turn) -> dict[Meaning, float]:
         meanings: dict[Meaning, float] = defaultdict(float)
         for hypothesis in turn.word_list(self.hypotheses):
-            parse = self.grammar.parse(hypothesis.tokens)
+            parse = self.grammar.parse(hypothesis.tokens) if hypothesis.tokens else None
             meanings[(parse.act, parse.slots) if parse else (REJECTED, ())] += hypothesis.posterior
         return meanings
 

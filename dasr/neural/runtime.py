@@ -1,5 +1,6 @@
 """How torch runs here: its precision, its threads, and its weight files."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,19 +24,20 @@ def fast_dtype(device: str) -> torch.dtype:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    """Only the main thread goes back afterwards, since each change empties torch's cache of kernels."""
+    if (before := torch.get_num_threads()) != count:
+        torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        if before != count and threading.current_thread() is threading.main_thread():
+            torch.set_num_threads(before)
 
 
 @contextmanager
 def inference() -> Iterator[None]:
-    """For a task of the executor, whose threads are already one to a core."""
-    torch.set_num_threads(1)
-    with torch.inference_mode():
+    """On one thread, since the executor's are already one to a core."""
+    with threads(1), torch.inference_mode():
         yield
 
 
