@@ -1,4 +1,4 @@
-"""The Berlin Database of Emotional Speech (Burkhardt and others, 2005): acted German, with labels in its files' names."""
+"""The Berlin Database of Emotional Speech (Burkhardt and others, 2005): acted German, labelled by file name."""
 
 import re
 from pathlib import Path

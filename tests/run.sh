@@ -3,4 +3,5 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools/install.sh test
-exec .venv/bin/python -m pytest "$@"
+export OMP_WAIT_POLICY=passive  # or else the two processes' idle threads spin against each other
+exec .venv/bin/python -m pytest --numprocesses 2 --dist loadgroup "$@"

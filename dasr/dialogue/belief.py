@@ -29,7 +29,7 @@ class Belief:
         self.slots[slot] = {value: p / total for value, p in new.items() if p / total > LEAST}
 
     def doubt(self, shown: Mapping[str, str], ratio: float) -> float:
-        """Takes a reaction that is `ratio` times as likely if any shown value is wrong. Returns the chance that one is."""
+        """For a reaction `ratio` times as likely if a shown value is wrong. Returns the chance that one is."""
         chances = {slot: self.slots[slot].get(value, 0.0) for slot, value in shown.items()}
         right = prod(chances.values())
         total = right + (1 - right) * ratio

@@ -31,7 +31,7 @@ class Labels(NamedTuple):
 
 
 def derive_subtasks(acts: Sequence[str], opening: Sequence[str], preparing: Sequence[str]) -> list[str]:
-    """For one dialogue without subtasks. Each is named by the act that opens it, and starts with any that prepare it."""
+    """Of one dialogue. Each is named after the act that opens it, and starts with any that prepare it."""
     subtasks = []
     for act in acts:
         subtasks.append(act if act in opening else subtasks[-1] if subtasks else "")

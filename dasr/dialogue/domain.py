@@ -16,7 +16,7 @@ TASK = "task"  # the slot whose values are the tasks
 _FIELD = re.compile(r"\{(\w+)\}")
 
 Role = Literal["yes", "no", "bye", "repeat", "hello", "more"]
-Prompt = Literal["welcome", "ask", "confirm", "answer", "again"]
+Prompt = Literal["welcome", "ask", "confirm", "answer"]
 
 
 class Task(Options):

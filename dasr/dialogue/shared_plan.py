@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 class Corpus:
-    """Clauses in spoken order, dialogue by dialogue: as transcribed and, if given, as recognised. It holds no labels."""
+    """Clauses in spoken order, by dialogue: as transcribed and, if given, as recognised. It holds no labels."""
 
     def __init__(self, versions: Sequence[Sequence[Clause]], names: Sequence[Sequence[str]]) -> None:
         """`names` lists the acts, and the subtasks."""

@@ -67,7 +67,7 @@ class Understanding:
         return dict(slots)
 
     def observe(self, turn: Turn, decision: Decision, chances: Chances | None) -> Observation:
-        """`chances` are the detectors' own slots, if they have learned any. Otherwise the hypotheses' mentions count."""
+        """`chances` are the detectors' own slots, if they have learned any. Otherwise mentions count."""
         words = lower_case(turn.word_list(1)[0].tokens)
         levels = self.grounding.levels(turn) if self.grounding else [ACCEPT] * len(words)
         mentions = list(self.entities.mentions(words))

@@ -20,7 +20,7 @@ NAMES = (*(f"{c} {f}" for c in CONTOURS for f in FUNCTIONALS), "voiced share", "
 
 
 def prosody(samples: FloatArray) -> FloatArray:
-    """In the order of NAMES. Pitch is in semitones above 100 Hz, intensity in dB, formants in Hz, and slopes a second."""
+    """As NAMES lists them. Pitch is in semitones above 100 Hz, intensity in dB, formants in Hz, slopes a second."""
     samples = np.pad(samples, (0, max(FRAME - len(samples), 0)))
     hertz = librosa.yin(
         samples, fmin=PITCH_RANGE[0], fmax=PITCH_RANGE[1], sr=RATE, frame_length=FRAME, hop_length=HOP, center=False

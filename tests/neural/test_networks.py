@@ -160,7 +160,7 @@ def test_a_model_that_cannot_be_downloaded_says_how_to_use_a_folder(monkeypatch,
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(UserError, match=r"could not be downloaded(.|\n)*--set pretrained.model=DIR"):
         Encoder.open("nobody/no-such-model")
-    with pytest.raises(UserError, match="pretrained.model: "):
+    with pytest.raises(UserError, match=r"pretrained\.model: "):
         Encoder.open(tmp_path)
 
 
