@@ -62,7 +62,9 @@ def _with_games(moves: list[Utterance], paths: list[Path]) -> list[Utterance]:
                     games |= {index: game.attrib["type"] for index in span if moves[index].role == moves[ends[0]].role}
         except (ElementTree.ParseError, LookupError) as error:
             raise UserError(f"{path} is damaged: {error!r}") from error
-    subtasks = accumulate((games.get(index, "") for index in range(len(moves))), lambda before, own: own or before)
+    subtasks: Iterator[str] = accumulate(
+        (games.get(index, "") for index in range(len(moves))), lambda before, own: own or before
+    )
     return (
         [replace(move, subtask=own or "uncodable") for move, own in zip(moves, subtasks, strict=True)]
         if games

@@ -8,7 +8,7 @@ from dasr.decode.recognizer import RecognizerOptions
 from dasr.features.mfcc import FeatureOptions
 from dasr.lang.grammar_file import GRAMMAR
 from dasr.neural.manifest import copy_acoustic, fingerprint
-from dasr.pipeline.model import save_model
+from dasr.pipeline.model_folder import Saved, save_model
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.work import WorkDir
 
@@ -41,7 +41,7 @@ def write_exports(
             exporter.write(decoded, work.utterances(name), work.output(f"export/{name}/{unit}"), work.executor)
     copy_acoustic(trained, work.output("model"))
     files = [work.input("data/lang/dictionary.txt"), *work.input("data/lm").glob(GRAMMAR)]
-    save_model(work.output("model"), work.model, features, recognizer, readouts, nbest, files)
+    save_model(work.output("model"), Saved(work.model, features, recognizer, readouts, nbest), files)
     return {"model": work.model, "units": list(readouts)}
 
 

@@ -41,7 +41,7 @@ main.add_command(lattice)
 @click.pass_obj
 def run(only: str | None, /, **options: Any) -> None:
     """Run a recipe's stages that are missing or stale."""
-    from dasr.pipeline.results import summary
+    from dasr.pipeline.summary import summary
 
     if table := summary(dasr.run(only=only, **options)):
         click.echo(table)

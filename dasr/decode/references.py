@@ -12,7 +12,7 @@ from dasr.features.speech import Speech
 from dasr.lang.lexicon import Lexicon, phone_words
 from dasr.lang.text import tokens
 from dasr.lang.vocabulary import Pronouncer
-from dasr.neural.ctc import ScratchModel
+from dasr.neural.ctc import CtcModel
 from dasr.search.alignment import Alignments
 
 
@@ -34,7 +34,7 @@ def references(
         lexicon = pronouncer.extend(lexicon, list(texts.values()))
         words = [lexicon.encode(text) for text in texts.values()]
         alignments = None
-        if not isinstance(acoustic, ScratchModel):
+        if not isinstance(acoustic, CtcModel):
             alignments = align_speakers(acoustic, lexicon, speech[np.array(list(texts))], words, transforms, executor)
         phones = dict(zip(texts, spoken_phones(alignments, words, lexicon), strict=True))
     return {"words": {index: tokens(text) for index, text in texts.items()}, "phones": phones}

@@ -16,7 +16,8 @@ class ActModels:
     def __init__(self, sentences: Sequence[IntArray], acts: IntArray, count: int, vocabulary: int, order: int) -> None:
         self.general = train_ngram(sentences, vocabulary, order)
         self.models = [
-            train_ngram([sentences[i] for i in np.flatnonzero(acts == act)], vocabulary, order) for act in range(count)
+            train_ngram([sentences[i] for i in np.flatnonzero(acts == act).tolist()], vocabulary, order)
+            for act in range(count)
         ]
 
     def gains(self, sentences: Sequence[IntArray], log_priors: FloatArray, shares: Sequence[float]) -> FloatArray:

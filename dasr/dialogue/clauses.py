@@ -32,7 +32,7 @@ class Labels(NamedTuple):
 
 def derive_subtasks(acts: Sequence[str], opening: Sequence[str], preparing: Sequence[str]) -> list[str]:
     """Of one dialogue. Each is named after the act that opens it, and starts with any that prepare it."""
-    subtasks = []
+    subtasks: list[str] = []
     for act in acts:
         subtasks.append(act if act in opening else subtasks[-1] if subtasks else "")
     for index in range(len(acts) - 2, -1, -1):

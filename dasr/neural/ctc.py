@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from dasr.core.device import CPU, Device
 from dasr.core.errors import UserError
 from dasr.features.speech import Speech
 from dasr.lang.grammar_model import GrammarModel, WordModel
-from dasr.lang.lexicon import Lexicon
+from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
 from dasr.lang.text import UNKNOWN, is_mark
 from dasr.neural.alphabet import Alphabet, Cutter
 from dasr.neural.model import Network, NeuralModel
@@ -21,7 +22,7 @@ from dasr.search import ctc_graph
 from dasr.search.acceptors import acceptor, loop
 from dasr.search.alignment import Alignments
 from dasr.search.ctc_aligner import align_ctc
-from dasr.search.ctc_graph import Topology, build_ctc_graph
+from dasr.search.ctc_graph import OpenPath, Topology, build_ctc_graph
 from dasr.search.graph import Graph
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 PIECES, ENCODER = "pieces.model", "encoder"
 
 
-class ScratchModel(NeuralModel):
+class CtcModel(NeuralModel):
     """Its words are spelled in `alphabet`, or else in phones. The head "phones" has a column for each, blank first."""
 
     kind, states, sharpness = "ctc", ctc_graph.STATES, 12.0
@@ -50,18 +51,16 @@ class ScratchModel(NeuralModel):
         return self.alphabet.names if self.alphabet and unit == "words" else lexicon.phones
 
     def graph(self, unit: Unit, lexicon: Lexicon, lm: WordModel, phone_silence: float) -> Graph:
-        topology, open_path = Topology(np.arange(len(lexicon.phones)), pauses=unit == "words"), None
+        topology, words, open_path = Topology(np.arange(len(lexicon.phones))), lm.vocabulary, None
         if unit == "phones":
-            lexicon = lexicon.of_phones(phone_silence)
+            topology, lexicon = replace(topology, pauses=False), lexicon.of_phones(phone_silence)
         elif self.alphabet:
             topology, lexicon = self.alphabet.topology, self.alphabet.lexicon(lexicon.words, self.cutter())
+            open_path = self._open_path(lexicon, lm)
             self._report_unspelled(lexicon, lm)
-            if self.kind == "pretrained" and lexicon.ids[UNKNOWN] in lm.vocabulary:
-                open_path = self.alphabet.open_path(lexicon.ids[UNKNOWN], lexicon.entry_phones)
         else:  # silence is the blank, so no word can be made of it
-            words = lm.vocabulary[lexicon.entry_phones[lexicon.phone_offsets[lexicon.entry_offsets[lm.vocabulary]]] > 0]
-            return build_ctc_graph(topology, lexicon, words, acceptor(lm, len(lexicon.words)))
-        return build_ctc_graph(topology, lexicon, lm.vocabulary, acceptor(lm, len(lexicon.words)), open_path)
+            words = words[lexicon.entry_phones[lexicon.phone_offsets[lexicon.entry_offsets[words]]] != SILENCE_PHONE]
+        return build_ctc_graph(topology, lexicon, words, acceptor(lm, len(lexicon.words)), open_path)
 
     def align_speech(
         self, speech: Speech, words: Sequence[IntArray], lexicon: Lexicon, transforms: SpeakerTransforms | None
@@ -76,6 +75,9 @@ class ScratchModel(NeuralModel):
 
         return SentencePieceProcessor(model_proto=(self.folder / PIECES).read_bytes()).encode
 
+    def _open_path(self, spelled: Lexicon, lm: WordModel) -> OpenPath | None:
+        return None
+
     def _report_unspelled(self, spelled: Lexicon, lm: WordModel) -> None:
         lacking = (spelled.words[word] for word in lm.vocabulary[np.diff(spelled.entry_offsets)[lm.vocabulary] == 0])
         words = [word for word in lacking if not is_mark(word)]
@@ -86,7 +88,7 @@ class ScratchModel(NeuralModel):
             log.warning("%s They cannot be recognised.", cause)
 
 
-class PretrainedModel(ScratchModel):
+class PretrainedModel(CtcModel):
     kind = "pretrained"
     alphabet: Alphabet
 
@@ -106,6 +108,10 @@ class PretrainedModel(ScratchModel):
         from dasr.neural.encoder import tokenizer_cutter
 
         return tokenizer_cutter(self.folder / ENCODER)
+
+    def _open_path(self, spelled: Lexicon, lm: WordModel) -> OpenPath | None:
+        unknown = spelled.ids[UNKNOWN]
+        return self.alphabet.open_path(unknown, spelled.entry_phones) if unknown in lm.vocabulary else None
 
     def _open(self) -> Network:
         from dasr.neural.encoder_listener import EncoderListener

@@ -39,10 +39,10 @@ def load_acoustic(folder: Path, device: str) -> Acoustic:
     """From exp/<model>/model, or from a model folder. Networks are read when they are first needed."""
     if not is_neural(folder):
         return AcousticModel.load(folder / GMM_FILE)
-    from dasr.neural.ctc import PretrainedModel, ScratchModel
+    from dasr.neural.ctc import CtcModel, PretrainedModel
     from dasr.neural.hybrid import HybridModel
 
-    path, kinds = folder / FOLDER / MANIFEST, {one.kind: one for one in (HybridModel, ScratchModel, PretrainedModel)}
+    path, kinds = folder / FOLDER / MANIFEST, {one.kind: one for one in (HybridModel, CtcModel, PretrainedModel)}
     try:
         manifest = read_json(path)
         return kinds[manifest["kind"]](folder / FOLDER, device, **manifest["settings"])

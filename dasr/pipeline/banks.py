@@ -57,7 +57,9 @@ def spoken_bank(
     """The set's sentences with other values put in, in voices that only this set has. Each is heard on its own."""
     random, values = Random(name), understanding.values
     usable = [u for u in utterances if u.slots is None and meaning(u, understanding)]
-    names = list({value: (slot, value) for slot in reversed(values) if slot != TASK for value in values[slot]}.values())
+    names = list(
+        {value: (slot, value) for slot in reversed(list(values)) if slot != TASK for value in values[slot]}.values()
+    )
     script: list[tuple[str, Meaning]] = []
     for number in range(round(NAMES_SHARE * count) if names else 0):
         slot, value = names[number % len(names)]

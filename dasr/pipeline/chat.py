@@ -27,7 +27,7 @@ QUIETEST = 1e-3  # the peak of a turn that is not silence
 
 def in_context(move: Move, domain: Domain) -> str | None:
     """The act that the detectors know this move by."""
-    return domain.contexts.get("answer" if move.kind in ("details", "bye") else move.kind)  # type: ignore[arg-type]
+    return domain.contexts.get("answer" if move.kind in ("details", "bye") else move.kind)
 
 
 @dataclass(frozen=True)

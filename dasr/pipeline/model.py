@@ -1,8 +1,7 @@
-"""The model folder: all that recognition needs, in JSON, text, arrays and safetensors. Loading it runs no code."""
+"""Recognising audio with a finished model."""
 
-import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -10,70 +9,29 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dasr.acoustic.fmllr import FmllrOptions
 from dasr.acts.grammar_acts import GrammarActs, load_acts
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, runs
-from dasr.core.errors import UserError
 from dasr.core.executor import Executor
-from dasr.core.files import read_json, write_json
-from dasr.core.options import Options
 from dasr.corpus.audio import AudioError, Source, read_span, resample
-from dasr.decode.commands import Commands, GrammarOptions
 from dasr.decode.new_words import with_new_words
-from dasr.decode.recognizer import Recognizer, RecognizerOptions, Unit
+from dasr.decode.recognizer import Unit
 from dasr.features.cepstra import Cepstra
-from dasr.features.mfcc import FRAME_SHIFT, FeatureOptions, Mfcc
+from dasr.features.mfcc import FRAME_SHIFT, Mfcc
 from dasr.features.pauses import split_at_pauses
 from dasr.features.speech import Speech
-from dasr.lang.grammar_file import GRAMMAR, read_grammar
-from dasr.lang.grammar_model import GrammarModel, WordModel
-from dasr.lang.lexicon import Lexicon
-from dasr.lang.ngram import NgramModel
-from dasr.lattice.confidence import Calibration
 from dasr.lattice.hypothesis import Hypothesis
-from dasr.lattice.lattice import Lattice, Weights
-from dasr.lattice.readout import Readout
-from dasr.neural.ctc import PretrainedModel
-from dasr.neural.manifest import is_neural, load_acoustic
+from dasr.lattice.lattice import Lattice
+from dasr.neural.manifest import is_neural
 from dasr.neural.model import NeuralModel
 from dasr.pipeline.hardware import choose_device
-from dasr.search.graph import Graph
+from dasr.pipeline.model_folder import load_model
 
 if TYPE_CHECKING:
     from dasr.acts.model import ActModel
 
-GMM_FORMAT, NEURAL_FORMAT = 1, 2
 BATCH_FILES = 256
 BATCH_SECONDS = 3600  # of audio that is held in memory, give or take a file
-
-
-def save_model(
-    folder: Path,
-    name: str,
-    features: FeatureOptions,
-    recognizer: Recognizer,
-    readouts: Mapping[Unit, Readout],
-    nbest: int,
-    files: Sequence[Path],
-) -> None:
-    """Completes a folder that holds the acoustic model. `files` are the dictionary, and any grammar."""
-    recognizer.lexicon.save(folder / "lexicon.npz")
-    for path in files:
-        shutil.copyfile(path, folder / path.name)
-    for unit, readout in readouts.items():
-        recognizer.graphs[unit].save(folder / f"{unit}_graph.npz")
-        if isinstance(readout.lm, NgramModel):
-            readout.lm.save(folder / f"{unit}_lm.npz")
-    options: dict[str, Options] = {"features": features, "search": recognizer.options, "fmllr": recognizer.fmllr}
-    if recognizer.commands:  # without the places that its files came from
-        grammar = recognizer.commands.options
-        whisper = grammar.whisper.model_copy(update={"model": None})
-        options["grammar"] = grammar.model_copy(update={"path": None, "whisper": whisper})
-    description = {"format": NEURAL_FORMAT if is_neural(folder) else GMM_FORMAT, "name": name, "nbest": nbest}
-    description["weights"] = {unit: asdict(readout.weights) for unit, readout in readouts.items()}
-    description["confidence"] = {unit: readout.calibration.coefficients for unit, readout in readouts.items()}
-    write_json(folder / "model.json", description | {key: o.model_dump() for key, o in options.items()})
 
 
 @dataclass(frozen=True)
@@ -104,42 +62,10 @@ class _Sound(NamedTuple):
 class Model:
     def __init__(self, folder: Path | str, nj: int | None = None, device: str = "cpu") -> None:
         self.folder = folder = Path(folder)
-        if not (folder / "model.json").is_file():
-            hint = (
-                f"Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "Stage 9 writes one, as model/."
-            )
-            if (folder / "acts").is_dir():
-                hint = "Its corpus had no audio, so it can only classify text: use dasr classify."
-            raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
-        self.executor = Executor(
-            nj, device=choose_device(device, nj, is_neural(folder))[0], gpu_allowed=device != "cpu"
-        )
+        chosen, _ = choose_device(device, nj, is_neural(folder))
+        self.executor = Executor(nj, device=chosen, gpu_allowed=device != "cpu")
         self.dictionary_path = folder / "dictionary.txt"
-        description = read_json(folder / "model.json")
-        try:
-            if description["format"] not in (GMM_FORMAT, NEURAL_FORMAT):
-                raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
-            self.name, self.nbest = str(description["name"]), int(description["nbest"])
-            self.features = FeatureOptions(**description["features"])
-            options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])
-            grammar = GrammarOptions(**description["grammar"]) if "grammar" in description else None
-            weights = {unit: Weights(**values) for unit, values in description["weights"].items()}
-            calibrations = {unit: Calibration(tuple(description["confidence"][unit])) for unit in weights}
-        except (LookupError, TypeError, ValueError) as error:
-            raise UserError(f"{folder / 'model.json'} is damaged: {error!r}") from error
-        lexicon = Lexicon.load(folder / "lexicon.npz")
-        graphs = {unit: Graph.load(folder / f"{unit}_graph.npz") for unit in weights}
-        acoustic, commands = load_acoustic(folder, self.executor.device.name), None
-        self.readouts: dict[Unit, Readout] = {}
-        for unit in weights:
-            lm: WordModel
-            if grammar and unit == "words" and isinstance(acoustic, PretrainedModel):
-                lm = GrammarModel(read_grammar(folder / GRAMMAR), lexicon)
-                commands = Commands(acoustic, lm, grammar)
-            else:
-                lm = NgramModel.load(folder / f"{unit}_lm.npz")
-            self.readouts[unit] = Readout(lexicon.symbols(unit), lm, weights[unit], calibrations[unit])
-        self.recognizer = Recognizer(acoustic, lexicon, graphs, *options, commands)
+        self.name, self.features, self.recognizer, self.readouts, self.nbest = load_model(folder, chosen.name)
         self.mfcc = Mfcc(self.features, self.executor.device)
 
     @cached_property

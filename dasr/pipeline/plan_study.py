@@ -50,9 +50,9 @@ class PlanStudy:
         self.sets, self.turns = np.array([name for name, _, _ in rows]), [turn for _, turn, _ in rows]
         if options.system not in (roles := {u.role or "" for *_, u in rows}) or len(roles) < 2:
             raise UserError(
-                f'plan.system: two roles need acts, "{options.system}" and another. {suggest(options.system, roles)}'
+                f'plan.system: two roles need acts, "{options.system}" and another. {suggest(str(options.system), roles)}'
             )
-        self.derived, labels = not all(u.subtask for *_, u in rows), []
+        self.derived, labels = not all(u.subtask for *_, u in rows), list[Labels]()
         for _, group in groupby((u for *_, u in rows), lambda u: u.dialogue):
             acts, given = zip(*((str(u.act), str(u.subtask)) for u in group), strict=True)
             labels += map(
@@ -85,7 +85,7 @@ class PlanStudy:
         if self.options.detectors:
             figures["table"][f"{SOURCES[source]}, static, detectors"] = {"DACu": self._detected(acts)}
         model = SharedPlan.train(self.corpus, IN_USE, source, np.flatnonzero(self.sets == "train"), self.labels)
-        texts = {}
+        texts: dict[int, tuple[str, ...]] = {}
         if self.spoken:
             pairs = zip(*self.corpus.versions, strict=True)
             figures["word_error"] = Errors.sum(
@@ -103,10 +103,10 @@ class PlanStudy:
         splits = list(GroupKFold(folds).split(corpus.dialogues, groups=corpus.dialogues))
         readings = [Reading(history, labelled) for labelled in (False, True) for history in HISTORIES]
         jobs = [
-            (source, reading, *split)
+            (source, reading, rest, held)
             for source in range(len(corpus.versions))
             for reading in readings
-            for split in splits
+            for rest, held in splits
         ]
         hits: dict[str, IntArray] = {}
         for own in self.work.executor.map(lambda job: list(self._fold(*job)), jobs, "folds"):
@@ -148,7 +148,7 @@ class PlanStudy:
         """The error on dev and test without the predicted acts and with them, and the words of the better on dev."""
         corpus, lexicon, readout = self.corpus, self.work.lexicon(), self.work.readout("words")
         train, held = np.flatnonzero(self.sets == "train"), np.flatnonzero(self.sets != "train")
-        sentences = [lexicon.encode(" ".join(corpus.versions[TRANSCRIBED][index].words)) for index in train]
+        sentences = [lexicon.encode(" ".join(corpus.versions[TRANSCRIBED][index].words)) for index in train.tolist()]
         lms = ActModels(
             sentences, self.labels[train, ACT], len(corpus.names[ACT]), len(lexicon.words), self.options.order
         )

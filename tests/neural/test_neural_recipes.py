@@ -147,3 +147,13 @@ def test_a_grammar_gives_acts_and_slots_in_noise_and_rejects_other_speech(barist
     assert "recommend" in other.text.split()  # a word that no lexicon here holds
     typed = dasr.Classifier(work / "model").classify("When does the zoo open?", "the zoo")
     assert [decision.act for decision in typed] == ["opening", "rejected"]
+
+
+def test_a_pretrained_model_decodes_a_corpus_without_training_data_or_words(barista, corpus, tmp_path):
+    for name in ("train", "dev"):
+        shutil.rmtree(corpus / name)
+    (corpus / "test/segments").write_text("".join((corpus / "test/segments").read_text().splitlines(True)[:6]))
+    results = dasr.run("custom", corpus, tmp_path / "work", settings=["neural.kind=pretrained"])
+    assert results["units"] == ["words"] and results["models"]["neural"]["scores"]["test"]["words"]["error"] < 40
+    entry = next(iter(dasr.open_lattices(tmp_path / "work/export/test/words")))
+    assert entry.tokens()[-1] == "office"
