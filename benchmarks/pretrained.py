@@ -54,9 +54,11 @@ def greedy(scores: FloatArray, alphabet: Alphabet) -> str:
 @click.command(help=__doc__)
 @click.argument("work", type=FOLDER)
 @click.option("--set", "name", default="test")
+@click.option("--every", default=1, help="Take every so many utterances.")
 @click.option("--device", default="cpu")
-def main(work: Path, name: str, device: str) -> None:
+def main(work: Path, name: str, every: int, device: str) -> None:
     model, (utterances, speech) = dasr.Model(work / "model", device=device), read_set(work, name)
+    utterances, speech = utterances[::every], speech[::every]
     recognizer, acoustic, files = model.recognizer, model.recognizer.acoustic, [u.audio.location for u in utterances]
     assert isinstance(acoustic, PretrainedModel)
     plain = library().pipeline("automatic-speech-recognition", str(acoustic.folder / ENCODER), device=device)

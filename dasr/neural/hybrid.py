@@ -18,7 +18,6 @@ from dasr.search.alignment import Alignments
 from dasr.search.graph import Graph
 
 GMMS, PRIORS = "gmms.npz", "priors.npz"
-PRIOR_SCALE = 1.0
 
 
 class HybridModel(NeuralModel):
@@ -29,7 +28,7 @@ class HybridModel(NeuralModel):
     def __init__(self, folder: Path, device: str, sample_rate: int) -> None:
         super().__init__(folder, device, sample_rate)
         self.gmms = AcousticModel.load(folder / GMMS)
-        self._priors = (PRIOR_SCALE * load_arrays(folder / PRIORS)["log_priors"]).astype(np.float32)
+        self._priors = load_arrays(folder / PRIORS)["log_priors"].astype(np.float32)
 
     def scores(
         self, speech: Speech, units: Collection[Unit], transforms: SpeakerTransforms | None, device: Device
