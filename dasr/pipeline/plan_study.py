@@ -49,9 +49,8 @@ class PlanStudy:
         rows.sort(key=lambda row: (row[2].dialogue, row[2].turn or 0))
         self.sets, self.turns = np.array([name for name, _, _ in rows]), [turn for _, turn, _ in rows]
         if options.system not in (roles := {u.role or "" for *_, u in rows}) or len(roles) < 2:
-            raise UserError(
-                f'plan.system: two roles need acts, "{options.system}" and another. {suggest(str(options.system), roles)}'
-            )
+            hint = suggest(str(options.system), roles)
+            raise UserError(f'plan.system: two roles need acts, "{options.system}" and another. {hint}')
         self.derived, labels = not all(u.subtask for *_, u in rows), list[Labels]()
         for _, group in groupby((u for *_, u in rows), lambda u: u.dialogue):
             acts, given = zip(*((str(u.act), str(u.subtask)) for u in group), strict=True)
