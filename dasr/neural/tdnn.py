@@ -60,7 +60,9 @@ class Tdnn(nn.Module):
                 nn.SiLU(),
                 nn.Conv2d(*CHANNELS, (3, 5), (1, 2), (0, 2)),
                 nn.SiLU(),
-            ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            )
+            for kernels in (weight for weight in self.front.parameters() if weight.ndim > 1):
+                kernels.data = kernels.data.to(memory_format=torch.channels_last)
             size = CHANNELS[1] * -(-shape.inputs // 4)
         self.into = nn.Linear(size, width)
         self.layers = nn.ModuleList(
