@@ -20,8 +20,7 @@ log = logging.getLogger("dasr.steps")
     10,
     reads=[
         *TURN_DATA,
-        "export/dev/words/info.json",  # these two tie the acts to the lattices and the model that they lie beside
-        "model/model.json",
+        "export/dev/words/info.json",  # ties these acts to the lattices that they lie beside
     ],
     writes=["export", "model/acts"],
     options=["acts", "lexicon.path", "corpus.acoustic_scale"],

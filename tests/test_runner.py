@@ -42,7 +42,7 @@ def test_a_wrong_corpus_folder_is_not_remembered(work, tmp_path):
 
 
 def test_stage_8_redoes_decoding_onward_to_the_same_bytes_with_any_number_of_jobs(work, small):
-    assert stages(redone(work, stage=8, nj=5)) == [8, 9, 10]
+    assert stages(redone(work, stage=8, nj=5)) == [8, 9, 10, 11]
     assert outputs(work) == outputs(small[1])
 
 
@@ -55,10 +55,10 @@ def test_training_does_not_depend_on_the_number_of_jobs(work, small):
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ("acts.phone_svm.decay=0.5", [10]),
-        ("export.nbest=3", [9]),
-        ("lm.order=2", [3, 8, 9, 10]),
-        ("tri3.iterations=3", [6, 8, 9, 10]),
+        ("acts.phone_svm.decay=0.5", [10, 11]),
+        ("export.nbest=3", [9, 11]),
+        ("lm.order=2", [3, 8, 9, 10, 11]),
+        ("tri3.iterations=3", [6, 8, 9, 10, 11]),
     ],
 )
 def test_a_changed_option_redoes_what_depends_on_it_and_says_why(work, capsys, setting, expected):
@@ -92,7 +92,7 @@ def test_a_users_file_in_the_way_is_not_overwritten(small, tmp_path):
 def test_stage_names_a_missing_input_and_a_stale_earlier_stage(small, work, tmp_path, capsys):
     with pytest.raises(dasr.UserError, match="needs exp/tri3/model, which stage 6"):
         dasr.run("custom", small[0], tmp_path / "new", stage=8)
-    assert stages(redone(work, "mono.gaussians=200", stage=10)) == [10]
+    assert stages(redone(work, "mono.gaussians=200", stage=10)) == [10, 11]
     assert "stage 4 (04_train_mono) is stale, since mono.gaussians changed" in capsys.readouterr().err
 
 
@@ -168,7 +168,7 @@ def test_a_recipe_folder_can_replace_a_step(work, small, tmp_path):
     (recipe / "recipe.yaml").write_text("corpus:\n  reader: custom\n")
     script = (resource("steps") / "10_detect_acts.py").read_text()
     (recipe / "10_detect_acts.py").write_text(script.replace('{"acts": ', '{"mine": True, "acts": '))
-    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts"]
+    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts", "11_train_dialogue"]
     assert json.loads((work / "results.json").read_text())["mine"]
 
 

@@ -149,7 +149,8 @@ def write_json(path, content):
 @pytest.mark.parametrize("parts", ["null", "[cnet]"])
 def test_dstc2(tmp_path, parts):
     root, foods = tmp_path / "dstc2", ["thai", "greek", "cuban"]
-    write_json(root / "scripts/config/ontology_dstc2.json", {"informable": {"food": foods}})
+    others = {"area": ["north"], "pricerange": ["cheap"]}
+    write_json(root / "scripts/config/ontology_dstc2.json", {"informable": {"food": foods, **others}})
     for name, calls in (("train", range(18)), ("dev", range(18, 21))):
         (root / f"scripts/config/dstc2_{name}.flist").write_text("".join(f"day/call{n}\n" for n in calls))
     for number in range(21):

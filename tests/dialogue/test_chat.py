@@ -44,13 +44,13 @@ def test_silence_gibberish_and_other_topics(model, text, reply):
 
 
 def test_a_spoken_dialogue(model, tmp_path):
-    (turn,) = (turn for turn in demo_turns() if turn["id"] == "test_001_11")
-    for name, samples in ("silence", np.zeros(8000)), ("zoo", samples_of(turn)):
+    (turn,) = (turn for turn in demo_turns() if turn["id"] == "test_000_11")
+    for name, samples in ("silence", np.zeros(8000)), ("asked", samples_of(turn)):
         soundfile.write(tmp_path / f"{name}.wav", samples, 16000)
-    done = invoke("chat", model, tmp_path / "silence.wav", tmp_path / "zoo.wav", "--json")
-    silence, zoo = map(json.loads, done.stdout.splitlines())
+    done = invoke("chat", model, tmp_path / "silence.wav", tmp_path / "asked.wav", "--json")
+    silence, asked = map(json.loads, done.stdout.splitlines())
     assert "did not catch" in silence["text"]
-    assert (zoo["act"], zoo["belief"]["spot"][0]) == ("query_address", "zoo")
+    assert (asked["act"], asked["belief"]["spot"][0]) == ("query_opening", "lighthouse")
 
 
 def test_a_model_without_a_manager_is_refused(small):

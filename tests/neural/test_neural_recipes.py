@@ -67,7 +67,7 @@ def test_a_hybrid_model_learns_and_feeds_the_detectors(small, work, tmp_path, de
 @pytest.fixture(scope="module")
 def pieces(small, tmp_path_factory):
     work = shutil.copytree(small[1], tmp_path_factory.mktemp("pieces") / "work")
-    settings = [*TINY, *NARROW, "neural.kind=ctc", "neural.pieces=40", "neural.epochs=14"]
+    settings = [*TINY, *NARROW, "neural.kind=ctc", "neural.pieces=40", "neural.epochs=12"]
     return work, dasr.run("custom", small[0], work, 7, 9, settings=settings, device="auto")
 
 
