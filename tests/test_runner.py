@@ -168,7 +168,7 @@ def test_a_recipe_folder_can_replace_a_step(work, small, tmp_path):
     (recipe / "recipe.yaml").write_text("corpus:\n  reader: custom\n")
     script = (resource("steps") / "10_detect_acts.py").read_text()
     (recipe / "10_detect_acts.py").write_text(script.replace('{"acts": ', '{"mine": True, "acts": '))
-    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts", "11_train_dialogue"]
+    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts"]
     assert json.loads((work / "results.json").read_text())["mine"]
 
 

@@ -24,13 +24,14 @@ def fast_dtype(device: str) -> torch.dtype:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Only the main thread goes back afterwards, since each change empties torch's cache of kernels."""
-    if (before := torch.get_num_threads()) != count:
+    """Threads that start within it get this count too. A worker keeps it, since a change empties torch's kernels."""
+    before, is_main = torch.get_num_threads(), threading.current_thread() is threading.main_thread()
+    if is_main or before != count:
         torch.set_num_threads(count)
     try:
         yield
     finally:
-        if before != count and threading.current_thread() is threading.main_thread():
+        if is_main:
             torch.set_num_threads(before)
 
 
