@@ -1,5 +1,6 @@
 """Reading and writing each format."""
 
+import gzip
 import json
 import math
 
@@ -10,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dasr
-from dasr.core.files import compress
 from dasr.exchange import kaldi_archive
 from dasr.exchange.kaldi_text import kaldi_text
 from dasr.lattice.bundle import Bundle
@@ -176,8 +176,8 @@ def test_openfst_acceptors_and_transducers(tmp_path, text):
         (KALDI.replace("0 1 2", "0 1999999999 2"), "line 3, .* far above"),
         (KALDI.replace("u1\n", "u1 "), "line 1, .* alone on its line"),
         (KALDI.encode().replace(b"u1", b"\xe9"), "line 1: this id is not UTF-8"),
-        (compress(KALDI.encode() * 9, 0)[:-30], r'line \d+, utterance "u1": .* gzip data is cut short'),
-        (compress(KALDI.encode())[:-4], "gzip data is cut short"),
+        (gzip.compress(KALDI.encode() * 9, 0, mtime=0)[:-30], r'line \d+, utterance "u1": .* gzip data is cut short'),
+        (gzip.compress(KALDI.encode(), mtime=0)[:-4], "gzip data is cut short"),
         (SLF, 'line 5, utterance "x": "a" is not in .*words.txt'),
         (SLF[: SLF.index("J=1")], 'line 7, utterance "x": the header promises 2 links, but there are 1'),
         (SLF.replace(" W=", " w=").replace("E=2", "E=7"), "line 8, .* not defined"),
