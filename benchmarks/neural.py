@@ -7,7 +7,7 @@ from process import markdown, run_dasr, seconds
 from versus_kaldi import FOLDER
 
 import dasr
-from dasr.pipeline.hardware import gpu_absence
+from dasr.core.device import gpu_absence
 
 KINDS: dict[str, dict[str, object]] = {
     "hybrid": {"neural.kind": "hybrid", "decode.compare": "[tri3]"},

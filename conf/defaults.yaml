@@ -2,9 +2,12 @@
 
 corpus:
   reader: custom               # a file in the recipe's folder or in local/, without .py
+  name: null                   # for the recipe lhotse: the corpus, as lhotse names it, such as timit
+  arguments: {}                # and more arguments for its download and prepare functions, such as {num_phones: 39}
   dir: null                    # the corpus's folder, as --corpus-dir gives it; null downloads it
   url: null                    # a mirror to download from
-  parts: null                  # librispeech's parts, custom's data directories, or [cnet] for dstc2's confusion networks
+  parts: null                  # librispeech's parts, data directories or manifests to read; [cnet] for dstc2's networks
+  known_roles: [system]        # roles whose acts are known context for the next turn, and are not classified
   synthetic: false             # true if the speech is synthesised: results then say so
   acoustic_scale: null         # of another recogniser's lattices, if they do not state theirs
   allow_commands: false        # run the shell commands in wav.scp
@@ -262,3 +265,18 @@ plan:                          # the shared-plan models
   folds: 10                    # by dialogue
   hypotheses: 20               # of a lattice's best, that the predicted act rescores
   order: 3                     # of the acts' language models
+
+report:
+  utterances: 200              # in the error browser, at most; fewer if the page would pass 20 MB
+  audio: true                  # false leaves out the audio and the spectrograms
+
+cluster:                       # for --cmd
+  wait_seconds: 3600           # without any worker, before the run gives up
+  workers: 4                   # this and the rest are for --cmd slurm: the jobs to start, each with one worker
+  cores: 4                     # of a job
+  memory: 16GB                 # of a job
+  walltime: "04:00:00"         # of a job; one that ends is replaced
+  queue: null                  # Slurm's partition; null takes its default
+  account: null                # to charge
+  interface: null              # the network that other nodes reach this machine on, such as ib0; null listens on loopback
+  directives: []               # more for sbatch, such as [--constraint=avx512]

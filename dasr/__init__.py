@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dasr.pipeline.model import Model
     from dasr.pipeline.runner import run
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Chat",
     "Classifier",

@@ -14,7 +14,7 @@ from dasr.pipeline.config import LmOptions
 from dasr.pipeline.language import Language, corpus_classes
 from dasr.pipeline.step import stage
 from dasr.pipeline.training import Transcripts
-from dasr.pipeline.work import MORE_WORDS, WorkDir
+from dasr.pipeline.work import HAS_GRAMMAR, MORE_WORDS, WorkDir
 
 
 @stage(
@@ -39,7 +39,7 @@ def estimate_ngrams(work: WorkDir, options: LmOptions, grammar: Path | None, pre
     language.estimate("phones", sentences).save(work.output("data/lm/phones.npz"))
     if grammar:
         shutil.copyfile(grammar, work.output(f"data/lm/{GRAMMAR}"))
-        work.output("data/lm/has_grammar").touch()  # all that stage 7 asks, so that a changed grammar leaves it current
+        work.output(HAS_GRAMMAR).touch()
     else:
         arpa = work.corpus_file("lm", options.arpa)
         words = language.read(arpa, sentences) if arpa else language.estimate("words", sentences)

@@ -11,7 +11,6 @@ from dasr.pipeline.model import Model
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.training import TRAINING_DATA, keep, training_set
 from dasr.pipeline.work import WorkDir
-from dasr.search.compose import build_graph
 from dasr.search.graph import Graph
 
 
@@ -38,7 +37,7 @@ def adapt_mllr(
     lexicon = work.with_more_words(data.lexicon)
     graphs: dict[Unit, Graph] = {}
     if not options.supervised:
-        graphs["words"] = build_graph(acoustic.hmms, lexicon, work.lm("words"))
+        graphs["words"] = acoustic.graph("words", lexicon, work.lm("words"), 0)
     recognizer = Recognizer(acoustic, lexicon, graphs, source.recognizer.options, fmllr)
     state = adapt_to_corpus(recognizer, data, work.speech("train"), options)
     return keep(work, data, state, learn_pronunciations and options.supervised)

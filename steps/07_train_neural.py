@@ -8,12 +8,12 @@ from dasr.decode.recognizer import Unit
 from dasr.neural.options import NeuralOptions, PretrainedOptions
 from dasr.pipeline.step import Figures, stage
 from dasr.pipeline.training import TRAINING_DATA
-from dasr.pipeline.work import WorkDir
+from dasr.pipeline.work import HAS_GRAMMAR, WorkDir
 
 
 @stage(
     7,
-    reads=[*TRAINING_DATA, "data/manifests", "data/lm/has_grammar", "exp/{gmm}/model"],
+    reads=[*TRAINING_DATA, "data/manifests", HAS_GRAMMAR, "exp/{gmm}/model"],
     writes=["exp/neural/model"],
     options=["neural", "pretrained", "grammar.whisper.model", "features.sample_rate", "decode.units", "gmms"],
     trains="neural",
@@ -33,7 +33,7 @@ def train_neural(
 
     training = NeuralTraining(work, options)
     work.watch(file for name in (pretrained.model, whisper) if name for file in Path(name).absolute().glob("*"))
-    if whisper and work.input("data/lm/has_grammar").exists():
+    if whisper and work.has_grammar:
         copy_whisper(whisper, training.folder / WHISPER)
     if options.kind == "hybrid":
         figures = training.hybrid(work.input(f"exp/{gmms[-1]}/model"), sample_rate)

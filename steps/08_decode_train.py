@@ -6,7 +6,6 @@ from dasr.acoustic.fmllr import FmllrOptions
 from dasr.cli import run_step
 from dasr.decode.batch import decode_to_folder
 from dasr.decode.recognizer import Recognizer, RecognizerOptions
-from dasr.lang.grammar_file import GRAMMAR
 from dasr.pipeline.config import LmOptions
 from dasr.pipeline.language import Language, corpus_classes
 from dasr.pipeline.step import NotNeeded, stage
@@ -35,7 +34,7 @@ def decode_train(
     graphs = work.graphs()
     if not work.corpus["sets"]["train"]["acts"]:
         raise NotNeeded("the corpus has no acts")
-    if work.input(f"data/lm/{GRAMMAR}").exists():
+    if work.has_grammar:
         raise NotNeeded("the grammar gives the acts")
     if "phones" not in graphs and not plans:
         raise NotNeeded("the detectors need phones, which decode.units leaves out")

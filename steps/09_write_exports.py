@@ -34,8 +34,9 @@ def write_exports(
 ) -> Figures:
     recognizer, trained = work.recognizer(search, fmllr, grammar), work.input("exp/{model}/model")
     readouts = {unit: work.readout(unit) for unit in recognizer.graphs}
+    identity = work.model, fingerprint(trained)
     for unit, readout in readouts.items():
-        exporter = Exporter(unit, recognizer, readout, nbest, work.model, fingerprint(trained))
+        exporter = Exporter(unit, recognizer, readout, nbest, *identity)
         for name in work.held_out_sets:
             decoded = work.input(f"exp/{{model}}/decode/{name}")
             exporter.write(decoded, work.utterances(name), work.output(f"export/{name}/{unit}"), work.executor)

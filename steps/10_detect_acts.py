@@ -8,7 +8,6 @@ from dasr.acts.options import ActOptions
 from dasr.cli import run_step
 from dasr.core.files import write_json, write_json_lines
 from dasr.lang.dictionary import write_dictionary
-from dasr.lang.grammar_file import GRAMMAR
 from dasr.pipeline.step import Figures, NotNeeded, stage
 from dasr.pipeline.turns import TURN_DATA, corpus_turns
 from dasr.pipeline.work import WorkDir, has_audio
@@ -26,7 +25,7 @@ log = logging.getLogger("dasr.steps")
     options=["acts", "lexicon.path", "corpus.acoustic_scale"],
 )
 def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoustic_scale: float | None) -> Figures:
-    if work.input(f"data/lm/{GRAMMAR}").exists():
+    if work.has_grammar:
         from dasr.pipeline.grammar_study import parse_sets
 
         return {"acts": parse_sets(work, options.threshold)}

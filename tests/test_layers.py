@@ -6,6 +6,7 @@ import dasr
 LAYERS = [
     "cli",
     "pipeline",
+    "report",
     "dialogue",
     "emotion",
     "acts",
@@ -18,6 +19,7 @@ LAYERS = [
     "lang",
     "features",
     "corpus",
+    "cluster",
     "core",
 ]
 

@@ -9,7 +9,7 @@ import pytest
 from corpora import demo_turns, json_lines, table
 
 import dasr
-from dasr.pipeline.summary import summary
+from dasr.report.summary import summary
 
 UNITS = ["words", "phones"]
 SHARED = Path(__file__).parents[2] / "shared"

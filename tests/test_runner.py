@@ -12,7 +12,7 @@ from filelock import FileLock
 
 import dasr
 from dasr.acoustic import train
-from dasr.pipeline.hardware import gpu_absence
+from dasr.core.device import gpu_absence
 from dasr.pipeline.recipe import resource
 
 

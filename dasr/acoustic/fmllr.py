@@ -52,7 +52,7 @@ def estimate_speakers(
         return estimate_fmllr(model, features, own.lengths, aligned, last, options, executor.device)
 
     _ = model.gmms.own_statistics  # made once, not by every thread
-    return SpeakerTransforms.of(list(executor.map(run, range(len(samples)))), model.gmms.means.shape[1])
+    return SpeakerTransforms.of(list(executor.spread(run, range(len(samples)))), model.gmms.means.shape[1])
 
 
 def estimate_fmllr(

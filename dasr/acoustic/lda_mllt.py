@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from dasr.acoustic.blocks import Shard
 from dasr.acoustic.estimation import accumulate_by
 from dasr.acoustic.model import AcousticModel
-from dasr.acoustic.training_set import Shard, TrainingSet
+from dasr.acoustic.training_set import TrainingSet
 from dasr.acoustic.transforms import RIDGE, solve_rows, weighted_scatter
 from dasr.core.arrays import FloatArray
 from dasr.features.front_end import FrontEnd
@@ -38,17 +39,18 @@ def estimate_lda(data: TrainingSet, model: AcousticModel, alignments: Alignments
 
 def rotate(data: TrainingSet, model: AcousticModel, alignments: Alignments) -> AcousticModel:
     """One MLLT update: turns features and means so that diagonal covariances fit better."""
-    gmms, stride = model.gmms, data.frames // MLLT_FRAMES + 1
+    gmms, stride, device = model.gmms, data.frames // MLLT_FRAMES + 1, data.executor.device
+    mixtures, hmms = gmms.mixtures, model.hmms
     means, precisions = gmms.means.astype(np.float32), (1 / gmms.variances).astype(np.float32)
 
     def run(shard: Shard, features: FloatArray) -> tuple[FloatArray, FloatArray]:
         features = np.ascontiguousarray(features[::stride])
-        pdfs = alignments[shard.rows].speech_pdfs(model.hmms, shard.cepstra.lengths)[::stride].copy()
-        frames, components, weights, _ = component_posteriors(gmms.mixtures, features, pdfs)
+        pdfs = alignments[shard.rows].speech_pdfs(hmms, shard.cepstra.lengths)[::stride].copy()
+        frames, components, weights, _ = component_posteriors(mixtures, features, pdfs)
         heavy = weights > 0.05
         frames, components, weights = frames[heavy], components[heavy], weights[heavy, None]
         return weights.sum(axis=0), weighted_scatter(
-            features[frames] - means[components], weights * precisions[components], data.executor.device
+            features[frames] - means[components], weights * precisions[components], device
         )
 
     count, scatter = data.sum(run, model.front_end)

@@ -4,13 +4,12 @@ Shards depend on the data alone, and are summed in order, so no result depends o
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
-from itertools import chain
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
+from dasr.acoustic.blocks import Block, Features, Room, Shard
 from dasr.acoustic.estimation import accumulate_by
 from dasr.acoustic.interface import SpeakerTransforms
 from dasr.acoustic.model import AcousticModel
@@ -23,62 +22,31 @@ from dasr.lang.lexicon import Lexicon
 from dasr.search.aligner import align
 from dasr.search.alignment import Alignments
 from dasr.search.hmm import ABSENT, Hmms
-from dasr.search.transcript_graph import TranscriptGraphs, compile_transcripts
 
 SHARDS = 64  # if that keeps each between the two sizes below
 SHARD_FRAMES = 8_000, 32_000
 BLOCK_FRAMES = 2_000_000  # whose features are held at a time (320 MB)
-CACHED_BLOCKS = 2  # these keep their features and graphs; later ones make them again at each pass
 
 Result = TypeVar("Result")
-
-
-@dataclass(eq=False)
-class Shard:
-    rows: slice  # its utterances, in the whole set
-    frames: slice  # its frames, in its block
-    cepstra: Cepstra
-    graphs: Callable[[], TranscriptGraphs]
-
-
-@dataclass(eq=False)
-class Block:
-    rows: slice
-    shards: list[Shard]
-    may_cache: bool
-    features: tuple[FrontEnd, SpeakerTransforms | None, FloatArray] | None = None
-    visits: tuple[Alignments, IntArray, Visits] | None = None  # for these alignments, and this tree's nodes
 
 
 class TrainingSet:
     def __init__(self, cepstra: Cepstra, transcripts: Sequence[IntArray], lexicon: Lexicon, executor: Executor) -> None:
         self.cepstra, self.transcripts, self.lexicon, self.executor = cepstra, transcripts, lexicon, executor
         self.frames = int(cepstra.lengths.sum())
-        self._blocks = [
-            self._block(rows, number < CACHED_BLOCKS) for number, rows in enumerate(runs(cepstra.lengths, BLOCK_FRAMES))
-        ]
+        room = Room()
+        self._blocks = [self._block(rows, room) for rows in runs(cepstra.lengths, BLOCK_FRAMES)]
 
-    def _block(self, rows: slice, may_cache: bool) -> Block:
-        shards, offsets = [], offsets_of(self.cepstra.lengths[rows])
-        for run in runs(self.cepstra.lengths[rows], int(np.clip(self.frames // SHARDS, *SHARD_FRAMES))):
+    def _block(self, rows: slice, room: Room) -> Block:
+        shards, lengths = [], self.cepstra.lengths[rows]
+        offsets = offsets_of(lengths)
+        for run in runs(lengths, int(np.clip(self.frames // SHARDS, *SHARD_FRAMES))):
             own, frames = slice(rows.start + run.start, rows.start + run.stop), slice(*offsets[[run.start, run.stop]])
-            graphs = partial(compile_transcripts, self.transcripts[own], self.lexicon)
-            shards.append(Shard(own, frames, self.cepstra[own], cache(graphs) if may_cache else graphs))
-        return Block(rows, shards, may_cache)
+            shards.append(Shard(own, frames, self.cepstra[own], self.transcripts[own], self.lexicon))
+        return Block(rows, lengths, shards, room)
 
     def subset(self, chosen: IntArray) -> "TrainingSet":
         return TrainingSet(self.cepstra[chosen], [self.transcripts[i] for i in chosen], self.lexicon, self.executor)
-
-    def _features(self, block: Block, front_end: FrontEnd, transforms: SpeakerTransforms | None) -> FloatArray:
-        if block.features and block.features[0] is front_end and block.features[1] is transforms:
-            return block.features[2]
-        block.features = None
-        features = np.empty((block.shards[-1].frames.stop, len(front_end.projection)), np.float32)
-        matrices = transforms.matrices if transforms else None
-        list(self.executor.map(lambda s: front_end.apply(s.cepstra, matrices, features[s.frames]), block.shards))
-        if block.may_cache:
-            block.features = front_end, transforms, features
-        return features
 
     def map(
         self,
@@ -88,11 +56,14 @@ class TrainingSet:
     ) -> Iterator[Result]:
         """Calls `function` with each shard and its features."""
 
-        def of_block(block: Block) -> Iterator[Result]:
-            features = self._features(block, front_end, transforms)
-            return self.executor.map(lambda shard: function(shard, features[shard.frames]), block.shards)
+        def run(shard: Shard, features: Features) -> Result:
+            return function(shard, features.of(shard))
 
-        return chain.from_iterable(map(of_block, self._blocks))
+        def jobs(block: Block) -> list[Callable[[], Result]]:
+            features = block.features(front_end, transforms)
+            return [partial(run, shard, features) for shard in block.shards]
+
+        return self.executor.spread_jobs(jobs, self._blocks)
 
     def sum(
         self, function: Callable[[Shard, FloatArray], tuple[FloatArray, ...]], front_end: FrontEnd
@@ -105,10 +76,10 @@ class TrainingSet:
         return totals
 
     def align(self, model: AcousticModel, transforms: SpeakerTransforms | None = None) -> Alignments:
-        mixtures = model.gmms.mixtures
+        mixtures, hmms = model.gmms.mixtures, model.hmms
 
         def run(shard: Shard, features: FloatArray) -> Alignments:
-            return align(shard.graphs(), model.hmms, mixtures, features, shard.cepstra.offsets)
+            return align(shard.graphs(), hmms, mixtures, features, shard.cepstra.offsets)
 
         return Alignments.join(list(self.map(run, model.front_end, transforms)))
 
@@ -123,19 +94,19 @@ class TrainingSet:
 
         With `unadapted`, adapted features share the frames among components, but the moments are of unadapted ones.
         """
-        mixtures, hmms = model.gmms.mixtures, model.hmms
+        mixtures, hmms, front_end = model.gmms.mixtures, model.hmms, model.front_end
 
-        def of_block(block: Block) -> Iterator[tuple[slice, FloatArray, float]]:
-            if not (block.visits and block.visits[0] is alignments and block.visits[1] is hmms.children):
-                visits = Visits.of(alignments[block.rows], hmms, self.cepstra.lengths[block.rows])
-                block.visits = alignments, hmms.children, visits
-            scored = self._features(block, model.front_end, transforms)
-            summed = self._features(block, model.front_end, None) if unadapted else scored
-            tasks = block.visits[2].tasks(mixtures, SHARD_FRAMES[0])
-            return self.executor.map(lambda task: task.moments(mixtures, scored, summed), tasks)
+        def run(task: Visits, scored: Features, summed: Features) -> tuple[slice, FloatArray, float]:
+            return task.moments(mixtures, scored.whole(), summed.whole())
+
+        def jobs(block: Block) -> list[Callable[[], tuple[slice, FloatArray, float]]]:
+            scored = block.features(front_end, transforms)
+            summed = block.features(front_end, None) if unadapted else scored
+            tasks = block.visits(alignments, hmms).tasks(mixtures, SHARD_FRAMES[0])
+            return [partial(run, task, scored, summed) for task in tasks]
 
         moments, log_likelihood = np.zeros((len(mixtures.planes), 1 + 2 * model.gmms.means.shape[1])), 0.0
-        for rows, part, score in chain.from_iterable(map(of_block, self._blocks)):
+        for rows, part, score in self.executor.spread_jobs(jobs, self._blocks):
             moments[rows] += part
             log_likelihood += score
         return moments, log_likelihood

@@ -36,12 +36,14 @@ main.add_command(lattice)
 @click.option("--stop-stage", type=STAGE, default=12, metavar="N", help="The last stage to run.")
 @jobs_option
 @device_option(default="auto")
-@click.option("--cmd", type=click.Choice(["local"]), default="local", expose_value=False, help="Where jobs run.")
+@click.option(
+    "--cmd", default="local", metavar="local|slurm|URL", help="Where jobs run: here, on Slurm, or on a Dask scheduler."
+)
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change an option of conf/defaults.yaml.")
 @click.pass_obj
 def run(only: str | None, /, **options: Any) -> None:
     """Run a recipe's stages that are missing or stale."""
-    from dasr.pipeline.summary import summary
+    from dasr.report.summary import summary
 
     if table := summary(dasr.run(only=only, **options)):
         click.echo(table)

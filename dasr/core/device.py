@@ -1,5 +1,6 @@
 """Where dense maths runs. NumPy and torch spell it alike, so one piece of code serves both."""
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -62,3 +63,13 @@ class TorchDevice(Device):
 
 
 CPU = Device()
+
+
+def gpu_absence() -> str | None:
+    try:
+        ctypes.CDLL("libcuda.so.1")  # saves importing torch where there is no driver
+    except OSError:
+        return "there is no CUDA driver"
+    import torch
+
+    return None if torch.cuda.is_available() else "torch sees no CUDA device"

@@ -24,9 +24,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:MOST_LISTED])}{', and more' * (len(names) > MOST_LISTED)}."
 
 
-def listing(problems: Sequence[str]) -> str:
+def listing(problems: Sequence[str], most: int = MOST_LISTED) -> str:
     """One indented line a problem, cut short when there are many."""
-    lines = [f"  {problem}" for problem in problems[:MOST_LISTED]]
-    if len(problems) > MOST_LISTED:
-        lines.append(f"  and {len(problems) - MOST_LISTED} more")
+    lines = [f"  {problem}" for problem in problems[:most]]
+    if len(problems) > most:
+        lines.append(f"  and {len(problems) - most} more")
     return "\n".join(lines)

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import re
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -19,6 +20,7 @@ import numpy as np
 import yaml
 
 from dasr.core.errors import UserError, line_error
+from dasr.core.shared import Shared
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -39,14 +41,21 @@ def decoded_lines(stream: Any, name: Path | str) -> Iterator[tuple[int, str]]:
         yield number, line.strip()
 
 
-def keyed_lines(path: Path) -> dict[str, tuple[int, str]]:
-    """A Kaldi table: each line's first field, to its line number and the rest of the line."""
+def keyed_lines(path: Path, problems: list[str] | None = None) -> dict[str, tuple[int, str]]:
+    """A Kaldi table: each line's first field, to its line number and the rest of the line.
+
+    A repeated key is refused, or else named in `problems`.
+    """
     table: dict[str, tuple[int, str]] = {}
     for number, line in numbered_lines(path):
         key, *rest = line.split(maxsplit=1)
-        if key in table:
-            raise line_error(path, number, f'"{key}" is also on line {table[key][0]}. Give each id one line.')
-        table[key] = number, "".join(rest)
+        if key not in table:
+            table[sys.intern(key)] = number, "".join(rest)  # a corpus's tables then share their keys
+            continue
+        error = line_error(path, number, f'"{key}" is also on line {table[key][0]}. Give each id one line.')
+        if problems is None:
+            raise error
+        problems.append(str(error))
     return table
 
 
@@ -160,7 +169,7 @@ def load_arrays(path: Path) -> dict[str, Any]:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Stored:
+class Stored(Shared):
     """Base of dataclasses that are kept as one .npz file.
 
     A field is an array, a number, a list of names, another `Stored`, or None where that is its default.

@@ -1,11 +1,11 @@
 """Reading audio."""
 
 import io
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -26,6 +26,10 @@ class Source:
     location: str
     is_command: bool = False
 
+    @property
+    def is_file(self) -> bool:
+        return bool(self.location) and not self.is_command
+
     @contextmanager
     def open(self) -> Iterator[soundfile.SoundFile]:
         try:
@@ -42,7 +46,7 @@ class Source:
             if done.returncode:
                 raise AudioError(f'"{self.location}" failed: {done.stderr.decode(errors="replace").strip()[-200:]}')
             return io.BytesIO(done.stdout)
-        if not Path(self.location).is_file():
+        if not os.path.isfile(self.location):  # noqa: PTH113 (a million Paths take seconds)
             raise AudioError(f"{self.location} is not a file.")
         return self.location
 

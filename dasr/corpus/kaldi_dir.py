@@ -1,17 +1,18 @@
 """Reading a Kaldi data directory. Its files may be in any order."""
 
-import itertools
 import logging
 import math
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from dasr.core.errors import UserError, line_error, listing
+from dasr.core.errors import UserError, listing
 from dasr.core.files import keyed_lines
 from dasr.corpus.audio import Source
-from dasr.corpus.utterance import NO_AUDIO, Slot, Utterance
+from dasr.corpus.fields import command_of, parse_slots, source_of
+from dasr.corpus.roles import SYSTEM, with_contexts
+from dasr.corpus.utterance import NO_AUDIO, Utterance
 
 log = logging.getLogger(__name__)
 
@@ -19,98 +20,92 @@ TABLES = ("text", "utt2spk", "utt2act", "utt2role", "utt2dialogue", "utt2slots",
 FILES = ("wav.scp", "segments", "reco2file_and_channel", *TABLES)
 CHANNELS = {"A": 0, "B": 1}
 
-_SLOTS = TypeAdapter(tuple[Slot, ...], config={"coerce_numbers_to_str": True})
 
-Table = dict[str, tuple[int, str]]
-
-
-def read_data_dir(folder: Path, allow_commands: bool = False, needs_audio: bool = True) -> list[Utterance]:
-    """With `utt2role`, only a `system` turn's act is used, as the context of the next turn."""
+def read_data_dir(
+    folder: Path,
+    problems: list[str],
+    allow_commands: bool = False,
+    needs_audio: bool = True,
+    known_roles: Collection[str] = (),
+) -> list[Utterance]:
+    """Bad lines are left out, and named in `problems`."""
     spoken = (folder / "wav.scp").is_file()
     if needs_audio and not spoken:
         raise UserError(f"{folder} is not a Kaldi data directory: it has no wav.scp.")
-    tables = {name: keyed_lines(folder / name) if (folder / name).exists() else {} for name in FILES}
-    sources = {key: _source(folder, *row, allow_commands) for key, row in tables["wav.scp"].items()}
+    # Kaldi's paths are relative to a recipe's folder, which is usually two above the data directory.
+    bases = Path.cwd(), folder.absolute(), *folder.absolute().parents[:2]
+    parsers: dict[str, Callable[[str], Any]] = {
+        "wav.scp": partial(_source, bases=bases, allow_commands=allow_commands),
+        "segments": _segment,
+        "reco2file_and_channel": _ctm,
+        "utt2dialogue": _place,
+        "utt2slots": parse_slots,
+        "utt2role": str.lower,
+        "utt2emotion": str.lower,
+    }
+    tables: dict[str, dict[str, tuple[int, Any]]] = {}
+    for name in FILES:
+        table = tables[name] = keyed_lines(folder / name, problems) if (folder / name).exists() else {}
+        for key, (number, rest) in table.items() if name in parsers else ():
+            try:
+                tables[name][key] = number, parsers[name](rest)
+            except ValueError as error:
+                tables[name][key] = number, None
+                problems.append(f"{folder / name}, line {number}: {error}")
+
     index = "segments" if (folder / "segments").exists() else "wav.scp"
     if not spoken:
         index = max(("text", "utt2spk", "utt2act"), key=lambda name: len(tables[name]))
-    utterances = []
-    for key, (number, rest) in tables[index].items():
-        origin = f"{folder / index}, line {number}"
-        if index == "segments":
-            utterances.append(_segment(key, rest, sources, origin))
-        else:
-            utterances.append(Utterance(key, key, sources.get(key, NO_AUDIO), key, origin=origin))
-
-    systems = {key for key, (_, role) in tables["utt2role"].items() if role.lower() == "system"}
+    known = {SYSTEM, *map(str.lower, known_roles)}
+    systems = {key: (0, "") for key, (_, role) in tables["utt2role"].items() if role in known}
     for name in TABLES:
-        if strays := [
-            (row[0], key) for key, row in tables[name].items() if key not in tables[index] and key not in systems
-        ]:
+        strays = [(row[0], key) for key, row in tables[name].items() if key not in tables[index] and key not in systems]
+        if strays:
             lines = listing([f'line {number}: "{key}"' for number, key in strays])
             log.warning(
                 "%s has %d id(s) that %s lacks. They are ignored:\n%s", folder / name, len(strays), index, lines
             )
-    if tables["utt2spk"]:
-        lacking = [
-            f'{u.origin}: "{u.id}"'
-            for u in utterances
-            if not tables["utt2spk"].get(u.id, (0, ""))[1] and (spoken or u.id not in systems)
-        ]
-        if lacking:
-            raise UserError(
-                f"{folder / 'utt2spk'} gives no speaker for {len(lacking)} utterance(s):\n{listing(lacking)}"
-            )
 
-    for number, rest in tables["reco2file_and_channel"].values():
-        if len(rest.split()) != 2:
-            raise line_error(folder / "reco2file_and_channel", number, 'expected "RECORDING FILE CHANNEL".')
+    def value(name: str, key: str) -> Any:
+        return tables[name].get(key, (0, None))[1]
 
-    def value(name: str, key: str) -> str | None:
-        return tables[name][key][1] if key in tables[name] else None
-
-    places = {key: _place(folder / "utt2dialogue", *row) for key, row in tables["utt2dialogue"].items()}
-    order = sorted(places, key=places.__getitem__)
-    slots = {key: _slots(folder / "utt2slots", *row) for key, row in tables["utt2slots"].items()}
-    prompts = {
-        key: before
-        for before, key in itertools.pairwise(order)
-        if before in systems and places[before][0] == places[key][0]
-    }
-    return [
-        replace(
-            u,
-            speaker=value("utt2spk", u.id) or u.recording,
-            text=value("text", u.id),
-            act=None if u.id in systems else value("utt2act", u.id) or None,
-            context=value("utt2act", prompts.get(u.id, "")),
-            role=(value("utt2role", u.id) or "").lower() or None,
-            emotion=(value("utt2emotion", u.id) or "").lower() or None,
-            slots=slots.get(u.id),
-            context_slots=slots.get(prompts.get(u.id, "")),
-            dialogue=places[u.id][0] if u.id in places else None,
-            turn=places[u.id][1] if u.id in places else None,
-            ctm=value("reco2file_and_channel", u.recording),
+    def row(key: str, origin: str, recording: str, audio: Source, *place: Any) -> Utterance:
+        dialogue, turn = value("utt2dialogue", key) or (None, None)
+        return Utterance(
+            *(key, recording, audio, value("utt2spk", key) or recording, value("text", key), *place),
+            act=value("utt2act", key) or None,
+            role=value("utt2role", key) or None,
+            emotion=value("utt2emotion", key) or None,
+            slots=value("utt2slots", key),
+            dialogue=dialogue,
+            turn=turn,
+            ctm=value("reco2file_and_channel", recording),
+            origin=origin,
         )
-        for u in utterances
-    ]
+
+    rows, listed = [], str(folder / index)
+    for key, (number, own) in tables[index].items():
+        origin = f"{listed}, line {number}"
+        recording, *place = own if index == "segments" and own else [key]
+        if tables["utt2spk"] and not value("utt2spk", key) and (spoken or key not in systems):
+            problems.append(f'{origin}: utt2spk gives no speaker for "{key}".')
+        if spoken and own and recording not in tables["wav.scp"]:
+            problems.append(f'{origin}: the recording "{recording}" is not in wav.scp.')
+        elif not spoken or (own and value("wav.scp", recording)):
+            rows.append(row(key, origin, recording, value("wav.scp", recording) or NO_AUDIO, *place))
+    unlisted = [row(key, "", key, NO_AUDIO) for key in systems if key not in tables[index]]
+    return list(filter(None, with_contexts(rows + unlisted, known, spoken)[: len(rows)]))
 
 
-def _source(folder: Path, number: int, entry: str, allow_commands: bool) -> Source:
+def _source(entry: str, bases: tuple[Path, ...], allow_commands: bool) -> Source:
     if not entry:
-        raise line_error(folder / "wav.scp", number, "expected an id, a space, then a path.")
-    if entry.endswith("|"):
-        if not allow_commands:
-            cause = "this is a shell command. If you trust the corpus, allow it with --set corpus.allow_commands=true."
-            raise line_error(folder / "wav.scp", number, cause)
-        return Source(entry[:-1].strip(), is_command=True)
-    # Kaldi's paths are relative to a recipe's folder, which is usually two above the data directory.
-    bases = (Path.cwd(), folder, *folder.absolute().parents[:2])
-    paths = (base / entry for base in bases)
-    return Source(entry if Path(entry).is_absolute() else str(next(filter(Path.exists, paths), Path(entry)).absolute()))
+        raise ValueError("expected an id, a space, then a path.")
+    if not entry.endswith("|"):
+        return source_of(entry, bases)
+    return command_of(entry[:-1].strip(), allow_commands)
 
 
-def _segment(key: str, rest: str, sources: dict[str, Source], origin: str) -> Utterance:
+def _segment(rest: str) -> tuple[str, float, float | None, int | None]:
     try:
         recording, first, last, *more = rest.split()
         start, end = float(first), float(last)
@@ -118,23 +113,18 @@ def _segment(key: str, rest: str, sources: dict[str, Source], origin: str) -> Ut
         if not math.isfinite(start + end):
             raise ValueError
     except ValueError:
-        raise UserError(f'{origin}: expected "ID RECORDING START END [CHANNEL]", with times such as 1.25.') from None
-    if recording not in sources:
-        raise UserError(f'{origin}: the recording "{recording}" is not in wav.scp.')
-    stop = None if end == -1 else end
-    return Utterance(key, recording, sources[recording], key, start=start, end=stop, channel=channel, origin=origin)
+        raise ValueError('expected "ID RECORDING START END [CHANNEL]", with times such as 1.25.') from None
+    return recording, start, None if end == -1 else end, channel
 
 
-def _slots(path: Path, number: int, rest: str) -> tuple[Slot, ...]:
-    try:
-        return _SLOTS.validate_json(rest or "[]")
-    except ValidationError:
-        cause = 'expected an id, then a JSON list such as [{"act": "inform", "slot": "food", "value": "thai"}].'
-        raise line_error(path, number, cause) from None
+def _ctm(rest: str) -> str:
+    if len(rest.split()) != 2:
+        raise ValueError('expected "RECORDING FILE CHANNEL".')
+    return rest
 
 
-def _place(path: Path, number: int, rest: str) -> tuple[str, int]:
+def _place(rest: str) -> tuple[str, int]:
     fields = rest.split()
     if len(fields) != 2 or not fields[1].isdecimal():
-        raise line_error(path, number, 'expected "ID DIALOGUE TURN", where TURN is a whole number.')
+        raise ValueError('expected "ID DIALOGUE TURN", where TURN is a whole number.')
     return fields[0], int(fields[1])

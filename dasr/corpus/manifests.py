@@ -1,23 +1,34 @@
-"""From a reader's rows to lhotse manifests, checked against the audio."""
+"""What a reader returns, and saving it as lhotse manifests."""
 
-from collections.abc import Mapping, Sequence
+import gzip
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
-from lhotse import AudioSource, Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
 from dasr.core.arrays import FloatArray
 from dasr.core.files import file_name
-from dasr.corpus.utterance import LABELS, NO_AUDIO, Utterance
-from dasr.corpus.validation import Header, validate
+from dasr.corpus.audio import Source
+from dasr.corpus.utterance import LABELS, NO_AUDIO, Utterance, manifest_path
+from dasr.corpus.validation import Header, Headers, by_speaker, validate
+
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 class Manifests(NamedTuple):
-    recordings: RecordingSet
-    supervisions: SupervisionSet
+    """A set's rows, and what their audio was found to be."""
+
+    utterances: list[Utterance]
+    headers: Headers
+
+    @property
+    def spoken(self) -> bool:
+        return any(utterance.audio != NO_AUDIO for utterance in self.utterances)
 
 
 @dataclass(frozen=True)
@@ -37,44 +48,64 @@ class Corpus:
     noise: Path | None = None  # a recording to mix into the held-out sets, at `corpus.snrs`
 
 
-def to_manifests(sets: Mapping[str, Sequence[Utterance]]) -> dict[str, Manifests]:
-    """Reports every bad row at once. Unreadable audio is not refused here, but marked with a "problem"."""
-    headers, manifests = validate(sets.values()), {}
-    for name, utterances in sets.items():
-        recordings = {u.recording: _recording(u, headers[u.audio]) for u in utterances if u.audio != NO_AUDIO}
-        supervisions = SupervisionSet.from_segments([_supervision(u, headers[u.audio]) for u in utterances])
-        manifests[name] = Manifests(RecordingSet.from_recordings(recordings.values()), supervisions)
-    return manifests
+def to_manifests(sets: Mapping[str, Sequence[Utterance]], problems: Sequence[str] = ()) -> dict[str, Manifests]:
+    """Reports every bad row at once, together with the `problems` that a reader has found."""
+    headers = validate(sets, problems)
+    return {name: Manifests(own if isinstance(own, list) else list(own), headers) for name, own in sets.items()}
 
 
-def _recording(utterance: Utterance, header: Header) -> Recording:
-    kind = "command" if utterance.audio.is_command else "file"
-    source = AudioSource(kind, list(range(header.channels)), utterance.audio.location)
-    return Recording(utterance.recording, [source], header.rate, header.samples, header.seconds)
+def save_manifests(manifests: Manifests, folder: Path, name: str) -> None:
+    """A speaker's utterances are adjacent. Rows are written directly: lhotse's objects would take 2 GB a million."""
+    utterances, headers = sorted(manifests.utterances, key=by_speaker), manifests.headers
+    sources = {u.recording: u.audio for u in utterances if u.audio != NO_AUDIO}
+    _save(manifest_path(folder, "recordings", name), (_recording(k, s, headers[s]) for k, s in sources.items()))
+    _save(manifest_path(folder, "supervisions", name), _supervisions(utterances, headers))
 
 
-def _supervision(utterance: Utterance, header: Header) -> SupervisionSegment:
-    length = (utterance.end or 0.0) if utterance.audio == NO_AUDIO else header.seconds
-    start = min(utterance.start, length)
-    everything = 0 if header.channels == 1 else list(range(header.channels))
-    custom = {label: value for label in LABELS if (value := getattr(utterance, label)) is not None}
-    if header.problem:
-        custom["problem"] = f"{utterance.origin}: {header.problem}"
-    return SupervisionSegment(
-        id=utterance.id,
-        recording_id=utterance.recording,
-        start=start,
-        duration=round(min(utterance.end or length, length) - start, 7),
-        channel=everything if utterance.channel is None or header.problem else utterance.channel,
-        text=utterance.text,
-        speaker=utterance.speaker,
-        custom=custom or None,
-    )
+def _recording(key: str, source: Source, header: Header) -> dict[str, Any]:
+    channels = list(range(header.channels))
+    return {
+        "id": key,
+        "sources": [
+            {"type": "command" if source.is_command else "file", "channels": channels, "source": source.location}
+        ],
+        "sampling_rate": header.rate,
+        "num_samples": header.samples,
+        "duration": header.seconds,
+        "channel_ids": channels,
+    }
 
 
-def save_recording(samples: FloatArray, rate: int, name: str, key: str, folder: Path, home: Path) -> Recording:
+def _supervisions(utterances: Iterable[Utterance], headers: Headers) -> Iterator[dict[str, Any]]:
+    for u in utterances:
+        header = headers[u.audio]
+        (start, end), everything = header.span(u), 0 if header.channels == 1 else list(range(header.channels))
+        row: dict[str, Any] = {"id": u.id, "recording_id": u.recording, "start": start}
+        row |= {
+            "duration": round(end - start, 7),
+            "channel": everything if u.channel is None or header.problem else u.channel,
+        }
+        if u.text is not None:
+            row["text"] = u.text
+        row["speaker"] = u.speaker
+        if custom := {label: value for label in LABELS if (value := getattr(u, label)) is not None}:
+            row["custom"] = custom
+        yield row
+
+
+def _save(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    """With no time stamp, so that the same corpus gives the same bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
+        file.writelines(f"{_JSON.encode(row)}\n".encode() for row in rows)
+
+
+def save_recording(
+    samples: FloatArray, rate: int, name: str, key: str, folder: Path, home: Path
+) -> tuple[Source, Header]:
     """Of the set `name`, as a FLAC file under `folder`, which will be moved to `home`."""
-    path = Path(name, f"{file_name(key)}.flac")
+    path, content = Path(name, f"{file_name(key)}.flac"), io.BytesIO()
+    soundfile.write(content, samples / max(np.abs(samples).max(), 1), rate, format="flac")
     (folder / name).mkdir(parents=True, exist_ok=True)
-    soundfile.write(folder / path, samples / max(np.abs(samples).max(), 1), rate)
-    return Recording(key, [AudioSource("file", [0], str(home / path))], rate, len(samples), len(samples) / rate)
+    (folder / path).write_bytes(content.getbuffer())  # libsndfile would not report a full disk
+    return Source(str(home / path)), Header(rate, len(samples), 1)

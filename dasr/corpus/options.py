@@ -1,7 +1,7 @@
 """Options of corpus readers, and of the sets made from what they read."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -10,9 +10,12 @@ from dasr.core.options import Options
 
 class CorpusOptions(Options):
     reader: str
+    name: str | None
+    arguments: dict[str, Any]
     dir: Path | None
     url: str | None
     parts: list[str] | None
+    known_roles: list[str]
     synthetic: bool
     acoustic_scale: float | None = Field(gt=0)
     allow_commands: bool

@@ -1,29 +1,24 @@
-"""Making a corpus's training, dev and test sets, and saving their manifests."""
+"""Making a corpus's training, dev and test sets."""
 
-import gzip
 import hashlib
-import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
-
-from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
 from dasr.core.errors import UserError
 from dasr.corpus.manifests import Manifests
 from dasr.corpus.options import CorpusOptions
-from dasr.corpus.utterance import manifest_path, tolerate
+from dasr.corpus.utterance import Utterance
+from dasr.corpus.validation import tolerate, unusable
 
 log = logging.getLogger(__name__)
 
 MOST_HELD_OUT = 7200  # seconds in a carved set
 TEXT_SECONDS = 3  # what an utterance without audio counts for
 LEAST_GROUPS = 5  # speakers or dialogues, to carve by them
-
-Segments = list[SupervisionSegment]
 
 
 def split_sets(
@@ -34,86 +29,95 @@ def split_sets(
     Those need a transcript, unless they are already `recognised`. A `pretrained` model can do without training
     data: then that set is empty, and nothing is carved.
     """
-    if "train" not in given:
-        if not pretrained:
-            raise UserError(
-                f"The corpus has no training set, only: {', '.join(given) or 'nothing'}. "
-                "To decode it with a pretrained model, add --set neural.kind=pretrained."
-            )
-        for name, manifests in given.items():
-            _usable(name, manifests, options, recognised)
-        return given | {"train": Manifests(RecordingSet.from_recordings([]), SupervisionSet.from_segments([]))}
-    spoken = len(given["train"].recordings) > 0
-    recognised = recognised or only_emotions(given["train"])
-    sets = {name: _usable(name, manifests, options, recognised) for name, manifests in given.items()}
+    if "train" not in given and not pretrained:
+        raise UserError(
+            f"The corpus has no training set, only: {', '.join(given) or 'nothing'}. "
+            "To decode it with a pretrained model, add --set neural.kind=pretrained."
+        )
+    untranscribed = "train" in given and is_untranscribed(given["train"])
+    if untranscribed and not any(u.emotion for u in given["train"].utterances):  # there is nothing to learn from
+        given = {"test" if name == "train" and "test" not in given else name: own for name, own in given.items()}
+        given = {"untranscribed" if name == "train" else name: own for name, own in given.items()}
+    sets = _usable(given, options, need_text=not (recognised or untranscribed))
+    if "train" not in sets:
+        return sets | {"train": Manifests([], {})}
     for name in ("test", "dev"):
         if name not in sets:
-            sets["train"], sets[name] = _carve(sets["train"], name, options, spoken)
-    for name in sorted(sets.keys() - {"train"}) if spoken else ():
-        if shared := {segment.speaker for segment in sets["train"]} & {segment.speaker for segment in sets[name]}:
-            log.warning('%d speaker(s) of "%s" are also in training, such as %s.', len(shared), name, min(shared))
+            sets["train"], sets[name] = _carve(sets["train"], name, options)
+    _warn_of_leaks(sets)
+    return sets
+
+
+def is_untranscribed(manifests: Manifests) -> bool:
+    return manifests.spoken and all(utterance.text is None for utterance in manifests.utterances)
+
+
+def summary(manifests: Manifests) -> dict[str, Any]:
+    utterances = manifests.utterances
     return {
-        name: Manifests(given.get(name, given["train"]).recordings, SupervisionSet.from_segments(segments))
-        for name, segments in sets.items()
+        "utterances": len(utterances),
+        "hours": round(sum(_seconds(u, manifests) for u in utterances) / 3600, 3),
+        "speakers": len({u.speaker for u in utterances}),
+        "acts": len({u.act for u in utterances} - {None}),
+        "emotions": len({u.emotion for u in utterances} - {None}),
     }
 
 
-def only_emotions(manifests: Manifests) -> bool:
-    """Whether it has emotions, and no transcripts."""
-    segments = manifests.supervisions
-    return any(_label(s, "emotion") for s in segments) and all(s.text is None for s in segments)
+def _usable(given: dict[str, Manifests], options: CorpusOptions, need_text: bool) -> dict[str, Manifests]:
+    for name, (utterances, _) in given.items():
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise UserError(f'"{name}" cannot name a set, since it names a folder too. Use letters, digits and dashes.')
+        if not utterances:
+            raise UserError(f'The set "{name}" has no utterances.')
+    problems = {name: unusable(*own, need_text and name == "train") for name, own in given.items()}
+    tolerate({name: (list(own.values()), len(given[name].utterances)) for name, own in problems.items()})
+
+    def tidy(u: Utterance) -> Utterance:
+        text = u.text and " ".join(options.respell.get(word, word) for word in u.text.split())
+        return u if text == u.text and u.speaker else replace(u, text=text, speaker=u.speaker or u.id)
+
+    return {
+        name: Manifests([tidy(u) for u in utterances if name != "train" or u.id not in problems[name]], headers)
+        for name, (utterances, headers) in given.items()
+    }
 
 
-def save_sets(sets: dict[str, Manifests], folder: Path) -> dict[str, dict[str, Any]]:
-    """Returns a summary of each set. A speaker's utterances are adjacent in the manifests."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, manifests in sets.items():
-        segments = sorted(manifests.supervisions, key=lambda s: (s.speaker, s.recording_id, s.start, s.id))
-        recordings = {recording.id: recording for recording in manifests.recordings}
-        used = {s.recording_id: recordings[s.recording_id] for s in segments if recordings}
-        _save(manifest_path(folder, "recordings", name), used.values())
-        _save(manifest_path(folder, "supervisions", name), segments)
-    return {name: _summary(list(sets[name].supervisions)) for name in sorted(sets)}
+def _warn_of_leaks(sets: dict[str, Manifests]) -> None:
+    kinds: dict[str, Callable[[Utterance], str]] = {
+        "speaker": lambda utterance: utterance.speaker,
+        "recording": lambda utterance: utterance.audio.location,
+    }
+    for kind, key in kinds.items() if sets["train"].spoken else ():
+        trained = set(map(key, sets["train"].utterances))
+        for name in sorted(sets.keys() - {"train"}):
+            if shared := trained.intersection(map(key, sets[name].utterances)):
+                log.warning('%d %s(s) of "%s" are also in training, such as %s.', len(shared), kind, name, min(shared))
 
 
-def _usable(name: str, manifests: Manifests, options: CorpusOptions, recognised: bool) -> Segments:
-    if not re.fullmatch(r"\w[\w.-]*", name):
-        raise UserError(f'"{name}" cannot name a set, since it names a folder too. Use letters, digits and dashes.')
-    segments = list(manifests.supervisions)
-    if not segments:
-        raise UserError(f'The set "{name}" has no utterances.')
-    problems = {}
-    for segment in segments:
-        segment.speaker = segment.speaker or segment.id
-        if problem := _label(segment, "problem"):
-            problems[segment.id] = problem
-        elif segment.text is not None:
-            segment.text = " ".join(options.respell.get(word, word) for word in segment.text.split())
-        elif name == "train" and not recognised and (manifests.recordings or _label(segment, "role") != "system"):
-            problems[segment.id] = f'"{segment.id}" has no transcript.'
-    tolerate(name, list(problems.values()), len(segments))
-    return [segment for segment in segments if name != "train" or segment.id not in problems]
+def _seconds(utterance: Utterance, manifests: Manifests) -> float:
+    start, end = manifests.headers[utterance.audio].span(utterance)
+    return end - start
 
 
-def _carve(segments: Segments, name: str, options: CorpusOptions, spoken: bool) -> tuple[Segments, Segments]:
+def _carve(manifests: Manifests, name: str, options: CorpusOptions) -> tuple[Manifests, Manifests]:
     """Holds out whole speakers if there are enough, or else whole dialogues, or else utterances.
 
     Without audio, no dialogue is split between its speakers.
     """
-    keys: dict[str, Callable[[SupervisionSegment], str]] = {
-        "speaker": lambda segment: segment.speaker,
-        "dialogue": lambda segment: _label(segment, "dialogue") or segment.id,
-        "utterance": lambda segment: segment.id,
+    utterances, spoken = manifests.utterances, manifests.spoken
+    keys: dict[str, Callable[[Utterance], str]] = {
+        "speaker": lambda utterance: utterance.speaker,
+        "dialogue": lambda utterance: utterance.dialogue or utterance.id,
+        "utterance": lambda utterance: utterance.id,
     }
-    pairs = {(keys["dialogue"](segment), segment.speaker) for segment in segments}
-    if not spoken and len(pairs) > len(dict(pairs)):
+    if not spoken and len(pairs := {(keys["dialogue"](u), u.speaker) for u in utterances}) > len(dict(pairs)):
         del keys["speaker"]
-    kind = next((kind for kind, key in keys.items() if len(set(map(key, segments))) >= LEAST_GROUPS), None)
+    kind = next((kind for kind, key in keys.items() if len(set(map(key, utterances))) >= LEAST_GROUPS), None)
     if kind is None:
-        raise UserError(f'{len(segments)} training utterances are too few to carve a "{name}" set from.')
-    seconds: dict[str, float] = defaultdict(float)
-    for segment in segments:
-        seconds[keys[kind](segment)] += segment.duration if spoken else TEXT_SECONDS
+        raise UserError(f'{len(utterances)} training utterances are too few to carve a "{name}" set from.')
+    key, seconds = keys[kind], defaultdict[str, float](float)
+    for utterance in utterances:
+        seconds[key(utterance)] += _seconds(utterance, manifests) if spoken else TEXT_SECONDS
     wanted, held = min(options.held_out * sum(seconds.values()), MOST_HELD_OUT), set[str]()
     for group in sorted(seconds, key=lambda group: hashlib.sha256(f"{options.seed} {group}".encode()).digest())[:-1]:
         if held and wanted < seconds[group] / 2:
@@ -121,24 +125,5 @@ def _carve(segments: Segments, name: str, options: CorpusOptions, spoken: bool) 
         held.add(group)
         wanted -= seconds[group]
     log.info('Carved "%s" from training by %s: %s', name, kind, " ".join(sorted(held)))
-    return [s for s in segments if keys[kind](s) not in held], [s for s in segments if keys[kind](s) in held]
-
-
-def _label(segment: SupervisionSegment, name: str) -> Any:
-    return (segment.custom or {}).get(name)
-
-
-def _save(path: Path, items: Iterable[Recording | SupervisionSegment]) -> None:
-    """As lhotse does, but with no time stamp, so that the same corpus gives the same bytes."""
-    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
-        file.writelines(f"{json.dumps(item.to_dict(), ensure_ascii=False)}\n".encode() for item in items)
-
-
-def _summary(segments: Segments) -> dict[str, Any]:
-    return {
-        "utterances": len(segments),
-        "hours": round(sum(segment.duration for segment in segments) / 3600, 3),
-        "speakers": len({segment.speaker for segment in segments}),
-        "acts": len({_label(segment, "act") for segment in segments} - {None}),
-        "emotions": len({_label(segment, "emotion") for segment in segments} - {None}),
-    }
+    rest, own = ([u for u in utterances if (key(u) in held) == side] for side in (False, True))
+    return Manifests(rest, manifests.headers), Manifests(own, manifests.headers)

@@ -1,20 +1,14 @@
 """One stretch of speech and its labels."""
 
-import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from dasr.core.errors import UserError, listing
 from dasr.core.files import read_json_lines
 from dasr.corpus.audio import Source
 
-log = logging.getLogger(__name__)
-
 LONGEST_SECONDS = 600
 MOST_WORDS = 5000
-MOST_UNREADABLE = 0.02  # of a set
 LABELS = (
     "act",
     "context",
@@ -60,6 +54,16 @@ class Utterance:
     emotion: str | None = None
     subtask: str | None = None
 
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        key = "_".join(path.stem.split())
+        return cls(key, key, Source(str(path)), key, origin=str(path))
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a recording and no more, so that nothing is lost by cutting it."""
+        return self.end is None and self.text is None and self.act is None and self.emotion is None
+
 
 def manifest_path(folder: Path, kind: str, name: str) -> Path:
     return folder / f"{kind}_{name}.jsonl.gz"
@@ -90,13 +94,3 @@ def read_utterances(folder: Path, name: str) -> list[Utterance]:
 def _labels(custom: dict[str, Any]) -> dict[str, Any]:
     own = {label: custom[label] for label in LABELS if label in custom}
     return own | {label: tuple(map(Slot._make, own[label])) for label in own if label.endswith("slots")}
-
-
-def tolerate(name: str, problems: Sequence[str], total: int) -> None:
-    """A few unreadable utterances in a set are named; many stop the run."""
-    heading = f'{len(problems)} of the {total} utterances of "{name}" cannot be used'
-    if len(problems) > MOST_UNREADABLE * total:
-        raise UserError(f"{heading}. Repair or remove them:\n{listing(problems)}")
-    if problems:
-        fate = "They are left out" if name == "train" else "They get empty hypotheses, and count as errors"
-        log.warning("%s. %s:\n%s", heading, fate, listing(problems))

@@ -1,8 +1,10 @@
-"""Checking a corpus's rows against their audio."""
+"""Checking a corpus's rows against their audio, and reporting all that is wrong at once."""
 
+import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from dasr.core.errors import UserError, listing
@@ -10,7 +12,15 @@ from dasr.core.executor import Executor
 from dasr.corpus.audio import AudioError, Source
 from dasr.corpus.utterance import LONGEST_SECONDS, MOST_WORDS, NO_AUDIO, Utterance
 
+log = logging.getLogger(__name__)
+
 OVERSHOOT = 0.5  # seconds by which a segment may pass its recording's end, and be clipped; the same as in Kaldi
+MOST_UNUSABLE = 0.02  # of a set
+ALWAYS_TOLERATED = 3  # in a set of at least ten times as many
+LONGEST_RECORDING = 24 * 3600
+LONGEST_ID = 200  # bytes, so that it can name a file
+MOST_SHOWN = 100
+BATCH_FILES = 64
 
 
 class Header(NamedTuple):
@@ -23,26 +33,77 @@ class Header(NamedTuple):
     def seconds(self) -> float:
         return self.samples / self.rate
 
+    def span(self, utterance: Utterance) -> tuple[float, float]:
+        """Its start and end, within the recording."""
+        length = (utterance.end or 0.0) if utterance.audio == NO_AUDIO else self.seconds
+        start = min(utterance.start, length)
+        return start, max(start, min(utterance.end or length, length))
 
-def validate(sets: Iterable[Sequence[Utterance]], longest: float = LONGEST_SECONDS) -> dict[Source, Header]:
-    """Reports every bad row at once. Unreadable audio is not refused here, but has a header with a `problem`."""
-    sets = list(sets)
-    sources = list({utterance.audio: None for utterances in sets for utterance in utterances})
-    headers = dict(zip(sources, Executor().map(_read_header, sources), strict=True))
-    problems: list[str] = []
-    for utterances in sets:
-        problems += _repeats(utterances)
-        problems += [f"{u.origin}: {cause}" for u in utterances if (cause := _fault(u, headers[u.audio], longest))]
+
+Headers = dict[Source, Header]
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """If there are any. The log gets those that the message has no room for."""
+    if len(problems) > MOST_SHOWN:
+        log.info("Every problem:\n%s", "\n".join(problems))
     if problems:
-        raise UserError(f"The corpus has {len(problems)} problem(s):\n{listing(problems)}")
+        more = "\nIn a run, the step's file under log/ lists them all." * (len(problems) > MOST_SHOWN)
+        raise UserError(f"The corpus has {len(problems)} problem(s):\n{listing(problems, MOST_SHOWN)}{more}")
+
+
+def validate(
+    sets: Mapping[str, Sequence[Utterance]], found: Sequence[str] = (), longest: float = LONGEST_SECONDS
+) -> Headers:
+    """Unreadable audio alone is not refused here, but has a header with a `problem`. `found` are a reader's own."""
+    sources = list({utterance.audio: None for utterances in sets.values() for utterance in utterances})
+    batches = (sources[first : first + BATCH_FILES] for first in range(0, len(sources), BATCH_FILES))
+    read = Executor().stream(lambda batch: list(map(_read_header, batch)), batches)
+    headers, problems = dict(zip(sources, chain.from_iterable(read), strict=True)), list(found)
+    for utterances in sets.values():
+        problems += _clashes(utterances)
+        problems += [f"{u.origin}: {cause}" for u in utterances if (cause := _fault(u, headers[u.audio], longest))]
+    for name, utterances in sets.items() if problems else ():
+        transcribed = name == "train" and any(u.text is not None and u.audio != NO_AUDIO for u in utterances)
+        problems += unusable(utterances, headers, transcribed).values()
+    refuse(problems)
     return headers
 
 
-def clipped(utterances: Sequence[Utterance], longest: float = LONGEST_SECONDS) -> list[Utterance]:
-    """Validated, each with an end within its recording, in the order that keeps a speaker's together."""
-    headers = validate([utterances], longest)
-    ended = (replace(u, end=max(u.start, min(u.end or math.inf, headers[u.audio].seconds))) for u in utterances)
-    return sorted(ended, key=lambda u: (u.speaker, u.recording, u.start, u.id))
+def unusable(utterances: Sequence[Utterance], headers: Headers, need_text: bool) -> dict[str, str]:
+    """By id, with the reasons."""
+    problems = {}
+    for u in utterances:
+        if problem := headers[u.audio].problem:
+            problems[u.id] = f"{u.origin}: {problem}"
+        elif need_text and u.text is None and (u.audio != NO_AUDIO or u.role != "system"):
+            problems[u.id] = f'{u.origin}: "{u.id}" has no transcript.'
+    return problems
+
+
+def tolerate(sets: Mapping[str, tuple[Sequence[str], int]]) -> None:
+    """A few unusable utterances in a set are named; many stop the run. Each set has its problems, and its size."""
+    refused, headings = False, {}
+    for name, (problems, total) in sets.items():
+        if problems:
+            headings[name] = f'{len(problems)} of the {total} utterances of "{name}" cannot be used'
+            refused |= len(problems) > max(MOST_UNUSABLE * total, min(ALWAYS_TOLERATED, total // 10))
+            log.info("%s:\n%s", headings[name], "\n".join(problems))
+    if refused:
+        parts = (f"{heading}:\n{listing(sets[name][0], MOST_SHOWN)}" for name, heading in headings.items())
+        raise UserError("\n".join([*parts, "Repair or remove them."]))
+    for name, heading in headings.items():
+        fate = "They are left out" if name == "train" else "They get empty hypotheses, and count as errors"
+        log.warning("%s. %s:\n%s", heading, fate, listing(sets[name][0]))
+
+
+def clipped(utterances: Sequence[Utterance], headers: Headers) -> list[Utterance]:
+    """Each with an end within its recording, in the order that keeps a speaker's together."""
+    return sorted((replace(u, end=max(u.start, headers[u.audio].span(u)[1])) for u in utterances), key=by_speaker)
+
+
+def by_speaker(utterance: Utterance) -> tuple[str, str, float, str]:
+    return utterance.speaker, utterance.recording, utterance.start, utterance.id
 
 
 def _read_header(source: Source) -> Header:
@@ -56,20 +117,29 @@ def _read_header(source: Source) -> Header:
         return Header(16000, 0, 1, str(error))
 
 
-def _repeats(utterances: Sequence[Utterance]) -> list[str]:
-    firsts = {utterance.id: utterance for utterance in reversed(utterances)}
-    return [f'{u.origin}: "{u.id}" is also at {firsts[u.id].origin}.' for u in utterances if firsts[u.id] is not u]
+def _clashes(utterances: Sequence[Utterance]) -> Iterator[str]:
+    firsts = {u.id: u for u in reversed(utterances)}
+    yield from (f'{u.origin}: "{u.id}" is also at {firsts[u.id].origin}.' for u in utterances if firsts[u.id] is not u)
+    firsts = {u.recording: u for u in reversed(utterances)}
+    for u in utterances:
+        if (first := firsts[u.recording]).audio != u.audio and first.id != u.id:
+            yield f'{u.origin}: the recording "{u.recording}" is another file at {first.origin}.'
 
 
 def _fault(utterance: Utterance, header: Header, longest: float) -> str | None:
     name, length = f'"{utterance.id}"', header.seconds
     start, end = utterance.start, length if utterance.end is None else utterance.end
-    if any(len(key.split()) != 1 for key in (utterance.id, utterance.recording)):
-        return f"the id {name} is empty or holds a space, which Kaldi's formats cannot carry. Rename it."
-    if len((utterance.text or "").split()) > MOST_WORDS:
+    for key in (utterance.id, utterance.recording):
+        if key.split() != [key]:
+            return f'the id "{key}" is empty or holds a space, which Kaldi\'s formats cannot carry. Rename it.'
+        if len(key.encode()) > LONGEST_ID:
+            return f'the id "{key[:40]}..." has more than {LONGEST_ID} bytes, which is the limit. Rename it.'
+    if len(text := utterance.text or "") > MOST_WORDS and len(text.split()) > MOST_WORDS:
         return f"{name} has more than {MOST_WORDS} words, which is the limit. Cut it into turns."
     if header.problem or utterance.audio == NO_AUDIO:
         return None
+    if not math.isfinite(start + end):
+        return f"{name} has a time that is not a number."
     if end > length + OVERSHOOT:
         return (
             f"{name} ends at {end:g} s, but {utterance.audio.location} is {length:.2f} s long. "
@@ -77,8 +147,8 @@ def _fault(utterance: Utterance, header: Header, longest: float) -> str | None:
         )
     if not 0 <= start < min(end, length):
         return f"{name} starts at {start:g} s and ends at {min(end, length):g} s. Correct its times."
-    if end - start > longest:
-        return f"{name} lasts {end - start:.0f} s, and the limit is {longest} s. Cut it into segments."
+    if end - start > (most := LONGEST_RECORDING if utterance.is_bare else longest):
+        return f"{name} lasts {end - start:.0f} s, and the limit is {most} s. Cut it into segments."
     if not 0 <= (utterance.channel or 0) < header.channels:
         return f"{name} asks for channel {utterance.channel}, but there are {header.channels}, counted from 0."
     return None

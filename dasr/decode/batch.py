@@ -39,7 +39,7 @@ def decode_to_folder(
             for unit, path in paths.items():
                 save_lattices(path, order[shard].tolist(), [result[unit] for result in results])
 
-    for _ in executor.map(run, shards, f"decoding {folder.name}"):
+    for _ in (executor.map if k2 else executor.spread)(run, shards, f"decoding {folder.name}"):
         pass
     if recognizer.new_words:
         _label_new_words(recognizer.new_words, folder, executor)

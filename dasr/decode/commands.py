@@ -3,7 +3,7 @@
 import threading
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
@@ -60,6 +60,9 @@ class Commands:
     def __init__(self, acoustic: PretrainedModel, lm: GrammarModel, options: GrammarOptions) -> None:
         self.acoustic, self.lm, self.options = acoustic, lm, options
         self._opening = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Commands, (self.acoustic, self.lm, self.options)
 
     @cached_property
     def open_graph(self) -> Graph:

@@ -61,7 +61,7 @@ class Scorer:
                 (np.array([e.total for e in self._errors(*item, grid)]) for item in lattices), np.zeros(len(grid))
             )
 
-        totals = np.sum(list(self._executor.map(run, shards, "tuning")), axis=0).reshape(len(lm_weights), -1)
+        totals = np.sum(list(self._executor.spread(run, shards, "tuning")), axis=0).reshape(len(lm_weights), -1)
         for _ in range(2):
             padded = np.pad(totals, ((1, 1), (0, 0)), "edge")
             totals = (padded[:-2] + 2 * padded[1:-1] + padded[2:]).T
@@ -95,7 +95,9 @@ class Scorer:
             return [judge(*item) for item in load_lattices(path).items() if item[0] in self._references]
 
         none = np.empty((0, len(USUAL))), np.empty(0, bool)
-        features, right = zip(none, *(pair for part in self._executor.map(run, shards) for pair in part), strict=True)
+        features, right = zip(
+            none, *(pair for part in self._executor.spread(run, shards) for pair in part), strict=True
+        )
         return self._judgements.setdefault((weights, *shards), (np.concatenate(features), np.concatenate(right)))
 
     def figures(self, shards: Sequence[Path], weights: Weights, calibration: Calibration) -> dict[str, Any]:
@@ -113,7 +115,7 @@ class Scorer:
             sizes = np.sum([[x.num_arcs, x.num_frames, len(x.ids), not x.complete] for x in lattices.values()], axis=0)
             return [self._errors(index, lattice, [weights])[0] for index, lattice in scored], [*counts, *sizes]
 
-        parts = list(self._executor.map(run, shards, "scoring"))
+        parts = list(self._executor.spread(run, shards, "scoring"))
         errors = Errors.sum(errors for part, _ in parts for errors in part)
         fewest, mbr, arcs, frames, covered, partial = np.sum([counts for _, counts in parts], axis=0).tolist()
         features, right = self._judged(shards, weights)

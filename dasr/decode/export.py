@@ -60,7 +60,7 @@ class Exporter:
         all_ctm = []
         with ExitStack() as stack:
             files = [stack.enter_context((folder / name).open("wb")) for name in FILES]
-            for parts, ctm, cut_off in executor.map(run, shards, f"exporting {folder.name}"):
+            for parts, ctm, cut_off in executor.spread(run, shards, f"exporting {folder.name}"):
                 for file, part in zip(files, parts, strict=True):
                     file.write(part)
                 all_ctm += ctm

@@ -15,6 +15,7 @@ from dasr.core.arrays import BoolArray, FloatArray, IntArray, offsets_of, runs
 from dasr.core.device import CPU, Device
 from dasr.core.executor import Executor
 from dasr.core.options import Options
+from dasr.core.shared import Shared
 from dasr.decode.commands import Commands, mismatch
 from dasr.decode.k2_search import K2Search
 from dasr.decode.new_words import NewWords
@@ -51,7 +52,7 @@ class RecognizerOptions(Options):
 
 
 @dataclass(frozen=True, eq=False)
-class Recognizer:
+class Recognizer(Shared):
     acoustic: Acoustic
     lexicon: Lexicon
     graphs: Mapping[Unit, Graph]
@@ -138,7 +139,7 @@ class Recognizer:
             return words
 
         return [
-            words for batch in executor.map(run, runs(speech.lengths, BATCH_FRAMES), "first pass") for words in batch
+            words for batch in executor.spread(run, runs(speech.lengths, BATCH_FRAMES), "first pass") for words in batch
         ]
 
     def adapt(
@@ -186,4 +187,4 @@ def align_speakers(
         for first, stop in speech.speaker_runs()
         for part in runs(speech.lengths[first:stop], 4 * BATCH_FRAMES)
     ]
-    return Alignments.join(list(executor.map(run, batches, "aligning")))
+    return Alignments.join(list(executor.spread(run, batches, "aligning")))

@@ -57,14 +57,17 @@ class Manager:
 
     def _respond(self, seen: Observation) -> Move:
         last, self.misunderstood = replace(self.move, preface="", decision=None), False
-        values = {last.slot if slot == ASKED else slot: own for slot, own in seen.values.items()}
+        values = {slot: own for slot, own in seen.values.items() if slot != ASKED}
+        if last.slot and ASKED in seen.values:  # "any will do"
+            own = values.get(last.slot, {})
+            values[last.slot] = {value: p * (1 - sum(own.values())) for value, p in seen.values[ASKED].items()} | own
         if TASK in values and last.slot not in (None, TASK) and TASK not in last.shown:
             values[TASK] = {task: p**ASIDE for task, p in values[TASK].items()}
         named = [slot for slot, own in values.items() if slot in self.belief.slots and max(own.values()) > HEARD]
         likely = {role for role, probability in seen.roles.items() if probability > 0.5}
         firm = any(max(own.values()) > 0.5 for own in values.values())
         negative, spoken = (seen.negative or 0) > 0.5, any(slot != TASK for slot in named)
-        if seen.off_topic and not spoken:
+        if seen.off_topic and not (spoken or (negative and last.shown)):
             return self._again(last, "off_topic", "many of the words are not the domain's")
         doubted = negative and last.kind == "answer"  # then a farewell is likelier a misheard correction
         if not (firm or doubted) and seen.roles.get("bye", 0) > (

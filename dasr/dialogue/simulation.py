@@ -23,6 +23,7 @@ RATES, INVERSE_TEMPERATURES = (0.05, 0.001), (1.0, 5.0)  # at the start of train
 THRESHOLD_GRID = 0.0, 0.4, 0.6, 0.8, 0.9, 0.97
 TRIAL_DIALOGUES = 400
 STEEPEST_TILT = 16.0
+NEAR_ENOUGH = 0.5  # points of word error
 
 Hear = Callable[[Said, Move], Observation]  # a user's turn, after that move
 
@@ -88,13 +89,14 @@ class Simulation:
             "misunderstandings_noticed": percent(sum(wronged), len(wronged)),
         }
 
-    def at_word_error(self, wanted: float, system: System) -> "Simulation":
+    def at_word_error(self, wanted: float, system: System, count: int = TRIAL_DIALOGUES) -> "Simulation":
         """With the bank tilted, as far as it can be, so that this system's dialogues have that error."""
         low, high = -STEEPEST_TILT, STEEPEST_TILT
         for _ in range(9):
             tilted = replace(self, bank=Bank(self.bank.turns, (low + high) / 2))
-            trials = replace(tilted, seed="tilt")
-            error = _word_error([trials.play(system, number) for number in range(TRIAL_DIALOGUES)])
+            error = _word_error([tilted.play(system, number) for number in range(count)])
+            if abs(error - wanted) < NEAR_ENOUGH:
+                break
             low, high = (tilted.bank.tilt, high) if error > wanted else (low, tilted.bank.tilt)
         return tilted
 

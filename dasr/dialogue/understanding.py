@@ -101,7 +101,8 @@ class Understanding:
                     for slot in self._slots[value]:
                         named[slot][value] += hypothesis.posterior
         for (act, name, said), probability in (chances or {}).items():
-            if act == "inform" and name and said and (name == ASKED or name in self.values):
+            is_any = said == self.domain.any_value and (name == ASKED or name in self.values)
+            if act == "inform" and name and said and (is_any or name in self._slots.get(said, ())):
                 named[name][said] += probability
         return named
 

@@ -37,7 +37,7 @@ def extract(utterances: Sequence[Utterance], mfcc: Mfcc, folder: Path, executor:
     lengths: list[int] = []
     failures = {}
     with (folder / FRAMES_FILE).open("wb") as output:
-        for results in executor.map(compute, batches, "features"):
+        for results in executor.spread(compute, batches, "features"):
             for result in results:
                 if isinstance(result, AudioError):
                     failures[utterances[len(lengths)].id] = str(result)

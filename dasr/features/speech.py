@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dasr.core.arrays import FloatArray, IntArray
+from dasr.core.shared import Shared
 from dasr.corpus.audio import read_span
 from dasr.corpus.utterance import Utterance
 from dasr.features.cepstra import Cepstra
@@ -17,7 +18,7 @@ Clip = Callable[[int], FloatArray]  # from a rate to samples
 
 
 @dataclass(frozen=True, eq=False)
-class Speech(Cepstra):
+class Speech(Cepstra, Shared):
     clips: NDArray[np.object_]
 
     @classmethod

@@ -84,7 +84,7 @@ def choose_pronouncer(spoken: Counter[str], path: Path | None, more_words: Seque
     share = f"{covered / spoken.total():.0%} of the training words"
     if path:
         raise UserError(f"{path} has only {share}. Is it the right lexicon, with spaces between fields?")
-    log.warning("CMUdict has only %s, so letters stand for phones.", share)
+    log.log(logging.WARNING if guess else logging.INFO, "CMUdict has only %s, so letters stand for phones.", share)
     return Pronouncer(letter_dictionary(words), guess)
 
 

@@ -8,7 +8,8 @@ import kaldialign
 
 from dasr.core.errors import UserError, line_error
 from dasr.core.files import keyed_lines
-from dasr.lang.text import scored_words, tokens
+from dasr.lang.numbers import spell_numbers
+from dasr.lang.text import has_han, scored_words, tokens
 
 
 class Errors(NamedTuple):
@@ -47,7 +48,7 @@ def percent(part: int, whole: int) -> float:
 
 
 def score(reference: Path | str, hypothesis: Path | str) -> Errors:
-    """Compares two Kaldi text files, regardless of case, punctuation and marks. A missing hypothesis is empty."""
+    """Of two Kaldi text files, regardless of case, punctuation, marks and digits. A missing hypothesis is empty."""
     references, hypotheses = keyed_lines(Path(reference)), keyed_lines(Path(hypothesis))
     if not references:
         raise UserError(f"{reference} is empty.")
@@ -55,4 +56,8 @@ def score(reference: Path | str, hypothesis: Path | str) -> Errors:
         if key not in references:
             raise line_error(Path(hypothesis), number, f'"{key}" is not in {reference}. The reference comes first.')
     pairs = ((text, hypotheses.get(key, (0, ""))[1]) for key, (_, text) in references.items())
-    return Errors.sum(Errors.between(*(scored_words(tokens(text)) for text in pair)) for pair in pairs)
+    return Errors.sum(Errors.between(*map(_words, pair)) for pair in pairs)
+
+
+def _words(text: str) -> list[str]:
+    return scored_words(tokens(text if has_han(text) else spell_numbers(text)))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 BEGIN, END, EPSILON, UNKNOWN = "<s>", "</s>", "<eps>", "<unk>"
 
 _TOKEN = re.compile(r"\[[^\[\]]*\]|\S+")
-_MARK = re.compile(r"\[.*\]|<.*>|\w+-|!sil", re.IGNORECASE)
+_MARK = re.compile(r"\[.*\]|<.*>|\{.*\}|\+\+.*\+\+|%[a-z]+|\w+-|!sil", re.IGNORECASE)
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
@@ -18,7 +18,7 @@ def has_han(text: str) -> bool:
 
 
 def is_mark(word: str) -> bool:
-    """Noises, unknown words and cut-off words: `[noise]`, `<unk>`, `wor-`. Scoring ignores them."""
+    """Noises, hesitations, unknown and cut-off words: `[noise]`, `%hesitation`, `<unk>`, `wor-`. None is scored."""
     return _MARK.fullmatch(word) is not None
 
 
@@ -67,6 +67,9 @@ class Speller:
 
     def find(self, token: str) -> str | None:
         return token if token in self._exact else self._folded.get(fold(token))
+
+    def knows(self, token: str) -> bool:
+        return self.find(token) is not None
 
     def words(self, text: str) -> list[str]:
         """The words of a transcript; unknown ones are left bare."""

@@ -1,11 +1,11 @@
 """Training and scoring detectors on a corpus's turns: discovering acts, figures for a set, and folds."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
@@ -88,10 +88,10 @@ def cross_validate(
     if (count := len(set(groups.tolist()))) < max(options.folds, 4):
         raise UserError(f"acts.folds is {options.folds}, but the corpus has only {count} {options.fold_by}(s).")
     folds = list(GroupKFold(options.folds).split(groups, groups=groups))
-    # Processes, since much of training is Python. Pickled in this order, no turn recurses down its dialogue.
-    shared, workers = (Dialogues(own.turns).turns, own, groups, classes, options), min(executor.jobs, len(folds))
-    tasks = (delayed(_fold)(*shared, *fold, executor.jobs // workers, executor.device.name) for fold in folds)
-    results = executor.progress(Parallel(workers, return_as="generator")(tasks), len(folds), "folds")
+    # Pickled in this order, no turn recurses down its dialogue.
+    results = executor.spread_processes(
+        partial(_fold, Dialogues(own.turns).turns, own, groups, classes, options), folds, "folds"
+    )
     decisions = dict(pair for result in results for pair in result)
     return figures(own, [decisions[index] for index in range(len(groups))])
 
@@ -102,11 +102,11 @@ def _fold(
     groups: NDArray[np.str_],
     classes: Mapping[str, Sequence[str]],
     options: ActOptions,
-    rest: list[int],
-    held: list[int],
+    fold: tuple[list[int], list[int]],
     n_jobs: int,
     device: str,
 ) -> list[tuple[int, Decision]]:
+    rest, held = fold
     parts = next(GroupShuffleSplit(1, test_size=DEV_SHARE, random_state=0).split(rest, groups=groups[rest]))
     learned, dev = (own.part([rest[index] for index in part]) for part in parts)
     model = ActModel.train(*learned[:2], *dev[:2], classes, options, n_jobs, device)

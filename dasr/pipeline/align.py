@@ -11,7 +11,7 @@ from dasr.core.arrays import offsets_of
 from dasr.core.errors import UserError
 from dasr.core.files import file_name, write_lines
 from dasr.corpus.kaldi_dir import read_data_dir
-from dasr.corpus.validation import clipped
+from dasr.corpus.validation import clipped, validate
 from dasr.decode.export import origin_of
 from dasr.exchange.textgrid import textgrid_lines
 from dasr.exchange.timed import TimedToken, ctm_lines, write_ctm
@@ -21,6 +21,7 @@ from dasr.features.mfcc import FRAME_SHIFT
 from dasr.features.speech import Speech
 from dasr.lang.dictionary import read_dictionary
 from dasr.lang.lexicon import SILENCE_PHONE, Lexicon
+from dasr.lang.numbers import spell_numbers
 from dasr.lang.vocabulary import Pronouncer
 from dasr.pipeline.model import Model
 from dasr.search.alignment import Alignments
@@ -34,12 +35,15 @@ def align(model: Model | Path | str, data: Path | str, out: Path | str, allow_co
     Returns the ids of the utterances that did not align, with the reasons. failed.txt lists them too.
     """
     model, data, out = model if isinstance(model, Model) else Model(model), Path(data), Path(out)
-    utterances = clipped(read_data_dir(data, allow_commands))
+    problems: list[str] = []
+    listed = read_data_dir(data, problems, allow_commands)
+    utterances = clipped(listed, validate({"": listed}, problems))
     failed = {u.id: "it has no transcript" for u in utterances if u.text is None}
     if not (utterances := [u for u in utterances if u.text is not None]):
         raise UserError(f"{data} has no transcribed utterance. It needs a file named text, with the same ids.")
-    texts = [u.text or "" for u in utterances]
-    lexicon = Pronouncer(read_dictionary(model.dictionary_path)).extend(model.recognizer.lexicon, texts)
+    pronouncer = Pronouncer(read_dictionary(model.dictionary_path))
+    texts = [spell_numbers(u.text or "", pronouncer.speller.knows) for u in utterances]
+    lexicon = pronouncer.extend(model.recognizer.lexicon, texts)
     recognizer, words = replace(model.recognizer, lexicon=lexicon), [lexicon.encode(text) for text in texts]
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as scratch:

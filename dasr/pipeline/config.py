@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from dasr.acoustic.fmllr import FmllrOptions
 from dasr.acoustic.ladder import LdaOptions, MonoOptions, SatOptions, TriOptions
 from dasr.acts.options import ActOptions
+from dasr.cluster.options import ClusterOptions
 from dasr.core.errors import UserError, listing, suggest
 from dasr.core.files import TextLoader, line_of, read_yaml
 from dasr.core.options import Options
@@ -75,6 +76,11 @@ class ExportOptions(Options):
     nbest: int = Field(ge=1, le=10_000)
 
 
+class ReportOptions(Options):
+    utterances: int = Field(ge=0, le=5000)
+    audio: bool
+
+
 class Config(Options):
     corpus: CorpusOptions
     speak: SpeakOptions
@@ -99,6 +105,8 @@ class Config(Options):
     emotion: EmotionOptions
     dialogue: DialogueOptions
     plan: PlanOptions
+    report: ReportOptions
+    cluster: ClusterOptions
 
     @property
     def is_pretrained(self) -> bool:
@@ -193,7 +201,7 @@ def _leaves(changes: dict[str, Any], known: Any, prefix: tuple[str, ...] = ()) -
         key, inner = tuple(str(name).replace("-", "_").split(".")), known
         for part in key:
             inner = inner.get(part) if isinstance(inner, dict) else None
-        is_group = isinstance(inner, dict) and key[-1] not in ("respell", "names")
+        is_group = isinstance(inner, dict) and key[-1] not in ("respell", "names", "arguments")
         leaves += (
             _leaves(value or {}, inner, prefix + key)
             if is_group and isinstance(value, dict | None)

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 MANAGER = "affective"
 TEST_GOALS = 3  # one goal in this many is kept from training
-PLAIN = Thresholds((0.3, 0.8, 0.8))  # the policy that the banks' word error is set with
+PLAIN = Thresholds((0.3, 0.8, 0.8))  # the policy that the dev bank's word error is set with
 
 Detect = Callable[[Said, str | None], tuple[Turn, Decision, Chances | None]]  # in a context
 
@@ -70,8 +70,8 @@ class DialogueStudy:
             own = [goal for goal in goals if (crc32(str(goal).encode()) % TEST_GOALS == 0) == (name == "test")]
             if not own:
                 raise NotNeeded(f'"{name}" has too few turns that name the domain\'s values to simulate a user')
-            simulation = Simulation(self.domain, values, bank, own, confusions, name)
-            self.simulations[name] = simulation.at_word_error(options.word_error, System(self.hear, PLAIN))
+            self.simulations[name] = Simulation(self.domain, values, bank, own, confusions, name)
+        self.simulations["dev"] = self.simulations["dev"].at_word_error(options.word_error, System(self.hear, PLAIN))
 
     def run(self, folder: Path, acts: ActOptions) -> dict[str, Any]:
         options, (dev, test) = self.options, self.simulations.values()
@@ -82,10 +82,16 @@ class DialogueStudy:
         assert options.domain and self.understanding.grounding
         DialogueModel(self.understanding, policy).save(folder, options.domain)
         systems |= self._others(acts) if options.compare else {}
-        levels = [test.at_word_error(error, System(self.hear, PLAIN)) for error in options.sweep]
+        # Word error depends on what a manager asks, so it is set with this one. The others get the same draws.
+        test, *levels = (
+            test.at_word_error(error, systems[MANAGER], options.test_dialogues)
+            for error in (options.word_error, *options.sweep)
+        )
         return {
             "source": "synthetic speech" if self.spoken else "the corpus's recognised turns",
-            "banks": {name: {"goals": len(own.goals), **own.bank.figures()} for name, own in self.simulations.items()},
+            "banks": {
+                name: {"goals": len(own.goals), **own.bank.figures()} for name, own in (("dev", dev), ("test", test))
+            },
             "thresholds": self.understanding.grounding.thresholds,
             "systems": {name: test.figures(system, options.test_dialogues) for name, system in systems.items()},
             "sweep": {

@@ -1,13 +1,12 @@
 """Choosing between the CPU and a GPU."""
 
-import ctypes
 import time
 
 import numpy as np
 
 from dasr.acoustic.gmm import Gmms
 from dasr.acoustic.transforms import weighted_scatter
-from dasr.core.device import CPU, Device, TorchDevice
+from dasr.core.device import CPU, Device, TorchDevice, gpu_absence
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.features.mfcc import FeatureOptions, Mfcc
@@ -29,16 +28,6 @@ def choose_device(name: str, jobs: int | None, neural: bool = False) -> tuple[De
     speedup = trial_seconds(CPU, jobs) / trial_seconds(gpu, jobs)
     reason = f"in a trial the GPU had {speedup:.1f} times the speed of the CPU's threads."
     return (gpu, f"Using the GPU: {reason}") if speedup >= LEAST_SPEEDUP else (CPU, f"Using the CPU: {reason}")
-
-
-def gpu_absence() -> str | None:
-    try:
-        ctypes.CDLL("libcuda.so.1")  # saves importing torch where there is no driver
-    except OSError:
-        return "there is no CUDA driver"
-    import torch
-
-    return None if torch.cuda.is_available() else "torch sees no CUDA device"
 
 
 def trial_seconds(device: Device, jobs: int | None) -> float:

@@ -3,15 +3,17 @@
 import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from dasr.core.errors import UserError, listing
-from dasr.core.files import read_json, sha256, write_json
+from dasr.core.files import read_json, read_json_lines, sha256, write_json, write_lines
 
 PRIVATE = ".dasr"
+RESULTS = "results.json"  # as an input, it stands for the figures of all the steps that do not read it
 
 
 def digest(content: Any) -> str:
@@ -25,7 +27,7 @@ def file_digest(path: Path) -> str:
 def stamp(path: str) -> list[int] | None:
     """Stands for the content of a file outside the work folder, which may be too large to read at every run."""
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116 (a million Paths take seconds)
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns]
@@ -39,22 +41,29 @@ def is_within(path: str, folder: str) -> bool:
 class Record:
     stage: int
     fingerprint: dict[str, Any]  # "code", "options" and "inputs"
-    watched: dict[str, list[int] | None] = field(default_factory=dict)  # outside files, and their stamps
     files: dict[str, tuple[int, str]] = field(default_factory=dict)  # outputs, with their sizes and digests
     figures: dict[str, Any] = field(default_factory=dict)
     usage: dict[str, float] = field(default_factory=dict)
     not_needed: str | None = None
     finished: bool = True
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(**{key: value for key, value in read_json(path).items() if key in cls.__dataclass_fields__})
+
 
 class Ledger:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._folder = root / PRIVATE / "steps"
-        self.records = {path.stem: Record(**read_json(path)) for path in sorted(self._folder.glob("[!.]*.json"))}
+        self.records = {path.stem: Record.read(path) for path in sorted(self._folder.glob("[!.]*.json"))}
 
     def digest_of(self, path: str) -> str:
         """Of every output at or under `path`."""
+        if path == RESULTS:
+            return digest(
+                {n: [r.figures, r.usage] for n, r in self.records.items() if path not in r.fingerprint["inputs"]}
+            )
         outputs = (item for record in self.records.values() for item in record.files.items())
         return digest({name: content for name, (_, content) in outputs if is_within(name, path)})
 
@@ -77,7 +86,9 @@ class Ledger:
             old, new = record.fingerprint[part], fingerprint[part]
             if changed := sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key)):
                 return f"{', '.join(changed[:3])} changed"
-        return next((f"{path} changed" for path, old in record.watched.items() if stamp(path) != old), None)
+        if not (watched := self._folder / f"{name}.watched").exists():
+            return "its record is incomplete"
+        return next((f"{path} changed" for path, old in read_json_lines(watched) if stamp(path) != old), None)
 
     def current(self) -> dict[str, Record]:
         """The records whose inputs are still what they read, all the way back to the corpus."""
@@ -93,8 +104,11 @@ class Ledger:
                 outdated += current.pop(name).files
         return current
 
-    def commit(self, name: str, record: Record, source: Path) -> None:
-        """Moves a step's files from `source` into place. If that is cut short, the step counts as unfinished."""
+    def commit(self, name: str, record: Record, source: Path, watched: Iterable[str]) -> None:
+        """Moves a step's files from `source` into place. If that is cut short, the step counts as unfinished.
+
+        `watched` are files outside the work folder. There may be millions, so their stamps are kept apart.
+        """
         paths = sorted(path for path in source.rglob("[!.]*") if path.is_file())
         files = {path.relative_to(source).as_posix(): (path.stat().st_size, file_digest(path)) for path in paths}
         ours = {file for other in self.records.values() for file in other.files}
@@ -102,6 +116,7 @@ class Ledger:
             raise UserError(f"These files are in the way, and dasr did not write them. Move them:\n{listing(foreign)}")
         old = self.records[name].files if name in self.records else {}
         self._write(name, replace(record, files=old | files, finished=False))
+        write_lines(self._folder / f"{name}.watched", (json.dumps([path, stamp(path)]) for path in watched))
         self._delete(old.keys() - files.keys())
         for file in files:
             (self.root / file).parent.mkdir(parents=True, exist_ok=True)
@@ -111,7 +126,8 @@ class Ledger:
     def discard(self, name: str) -> None:
         self._write(name, replace(self.records[name], finished=False))
         self._delete(self.records.pop(name).files)
-        (self._folder / f"{name}.json").unlink()
+        for suffix in ("watched", "json"):
+            (self._folder / f"{name}.{suffix}").unlink(missing_ok=True)
 
     def _write(self, name: str, record: Record) -> None:
         write_json(self._folder / f"{name}.json", asdict(record))

@@ -14,6 +14,7 @@ from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, runs
 from dasr.core.executor import Executor
 from dasr.corpus.audio import AudioError, Source, read_span, resample
+from dasr.corpus.sides import loudness, sides
 from dasr.decode.new_words import with_new_words
 from dasr.decode.recognizer import Unit
 from dasr.features.cepstra import Cepstra
@@ -47,9 +48,11 @@ class Recognition:
     act: str | None = None  # None if the model has no detectors
     scores: dict[str, float] = field(default_factory=dict)
     slots: list[dict[str, str | None]] = field(default_factory=list)
+    channel: int | None = None  # 0 or 1, if the file holds the two sides of a call
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"nbest": [hypothesis.to_json() for hypothesis in self.nbest]}
+        fields = {name: value for name, value in vars(self).items() if name != "channel" or value is not None}
+        return fields | {"nbest": [hypothesis.to_json() for hypothesis in self.nbest]}
 
 
 class _Sound(NamedTuple):
@@ -57,6 +60,14 @@ class _Sound(NamedTuple):
     frames: FloatArray
     samples: FloatArray  # empty unless a network will read them
     seconds: float
+    channel: int | None
+
+
+class _Span(NamedTuple):
+    name: str
+    start: float
+    end: float
+    channel: int | None
 
 
 class Model:
@@ -88,18 +99,19 @@ class Model:
             if isinstance(result, AudioError):
                 yield result
                 continue
-            heard.append(result)
-            seconds += result.seconds
-            if len(heard) == BATCH_FILES or (seconds > BATCH_SECONDS and len(result.samples)):
+            heard += result
+            seconds += sum(sound.seconds for sound in result)
+            if len(heard) >= BATCH_FILES or (seconds > BATCH_SECONDS and len(result[0].samples)):
                 yield from self._recognize(heard, same_speaker)
                 heard, seconds = [], 0.0
         if heard:
             yield from self._recognize(heard, same_speaker)
 
-    def _listen(self, path: Path) -> _Sound | AudioError:
+    def _listen(self, path: Path) -> list[_Sound] | AudioError:
         try:
             with Source(str(path)).open() as file:
-                return self._sound(path.stem, read_span(file, self._rate, 0, None, None))
+                channels = sides(loudness(file)) if file.channels == 2 else [None]
+                return [self._sound(path.stem, read_span(file, self._rate, 0, None, own), own) for own in channels]
         except AudioError as error:
             return error
 
@@ -108,10 +120,10 @@ class Model:
         acoustic = self.recognizer.acoustic
         return acoustic.sample_rate if isinstance(acoustic, NeuralModel) else self.features.sample_rate
 
-    def _sound(self, name: str, samples: FloatArray) -> _Sound:
+    def _sound(self, name: str, samples: FloatArray, channel: int | None = None) -> _Sound:
         frames = self.mfcc(resample(samples, self._rate, self.features.sample_rate))
         kept = samples if isinstance(self.recognizer.acoustic, NeuralModel) else np.empty(0, np.float32)
-        return _Sound(name, frames, kept, len(samples) / self._rate)
+        return _Sound(name, frames, kept, len(samples) / self._rate, channel)
 
     def hear(self, clips: Sequence[FloatArray], rate: int) -> list[Turn]:
         """As detectors read them. Each clip is a new speaker's, and gives one turn if it lasts 30 s at most."""
@@ -121,23 +133,24 @@ class Model:
     def _recognize(self, heard: Sequence[_Sound], same_speaker: bool) -> Iterable[Recognition]:
         pairs = self._turns(heard, same_speaker)
         results = [
-            Recognition(*span, " ".join(turn.words[0].tokens), " ".join(turn.phones[0].tokens), turn.words)
-            for span, turn in pairs
+            Recognition(
+                *span[:3], " ".join(t.words[0].tokens), " ".join(t.phones[0].tokens), t.words, channel=span.channel
+            )
+            for span, t in pairs
         ]
         if not self.acts:
             return results
         decided = zip(results, self.acts.predict([turn for _, turn in pairs]), strict=True)
         return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in decided]
 
-    def _turns(self, heard: Sequence[_Sound], same_speaker: bool) -> list[tuple[tuple[str, float, float], Turn]]:
-        """Each segment's name, start and end, and its turn."""
+    def _turns(self, heard: Sequence[_Sound], same_speaker: bool) -> list[tuple[_Span, Turn]]:
         spans, lengths, speakers, clips = [], [], [], []
-        for number, (name, frames, samples, seconds) in enumerate(heard):
+        for number, (name, frames, samples, seconds, channel) in enumerate(heard):
             for part in split_at_pauses(frames[:, 0]):
                 start, end = part.start * FRAME_SHIFT, seconds if part.stop == len(frames) else part.stop * FRAME_SHIFT
-                spans.append((name, round(start, 2), round(end, 2)))
+                spans.append(_Span(name, round(start, 2), round(end, 2), channel))
                 lengths.append(part.stop - part.start)
-                speakers.append("" if same_speaker else str(number))
+                speakers.append(f"side {channel}" if same_speaker else str(number))
                 clips.append(
                     partial(resample, samples[round(start * self._rate) : round(end * self._rate)], self._rate)
                 )

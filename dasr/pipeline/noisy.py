@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet
-
 from dasr.core.arrays import FloatArray
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.corpus.audio import Source, read_span
 from dasr.corpus.manifests import Manifests, save_recording
 from dasr.corpus.noise import with_noise
+from dasr.corpus.utterance import Utterance
+from dasr.corpus.validation import Header
 
 
 def noisy_name(name: str, snr: int) -> str:
@@ -33,23 +33,23 @@ def noisy_sets(
                 raise UserError(f"{noise} is silent, so it cannot serve as noise.")
         return samples
 
-    def mix(task: tuple[str, Recording, SupervisionSegment]) -> list[tuple[Recording, SupervisionSegment]]:
-        name, recording, segment = task
-        if not segment.duration:  # unreadable, and so it stays
-            return [(recording, segment)] * len(snrs)
-        source, rate = recording.sources[0], recording.sampling_rate
-        with Source(source.source, source.type == "command").open() as file:
-            channel = segment.channel if isinstance(segment.channel, int) else None
-            speech = read_span(file, rate, segment.start, segment.end, channel)
-        mixtures = {noisy_name(name, snr): with_noise(speech, noise_at(rate), snr, segment.id) for snr in snrs}
-        moved = replace(segment, recording_id=segment.id, start=0.0, channel=0)
-        return [(save_recording(own, rate, copy, segment.id, folder, home), moved) for copy, own in mixtures.items()]
+    def mix(task: tuple[str, Utterance]) -> list[tuple[Utterance, Header]]:
+        name, u = task
+        if (header := sets[name].headers[u.audio]).problem:  # unreadable, and so it stays
+            return [(u, header)] * len(snrs)
+        with u.audio.open() as file:
+            speech = read_span(file, header.rate, u.start, u.end, u.channel)
+        copies = []
+        for snr in snrs:
+            mixture = with_noise(speech, noise_at(header.rate), snr, u.id)
+            source, saved = save_recording(mixture, header.rate, noisy_name(name, snr), u.id, folder, home)
+            copies.append((replace(u, recording=u.id, audio=source, start=0.0, end=None, channel=0), saved))
+        return copies
 
-    copies = {}
-    for name, (recordings, supervisions) in sets.items():
-        if name != "train" and (by_id := {recording.id: recording for recording in recordings}):
-            tasks = [(name, by_id[segment.recording_id], segment) for segment in supervisions]
-            for snr, pairs in zip(snrs, zip(*executor.map(mix, tasks, "mixing noise"), strict=True), strict=True):
-                own, segments = zip(*pairs, strict=True)
-                copies[noisy_name(name, snr)] = Manifests(RecordingSet(list(own)), SupervisionSet(list(segments)))
-    return copies
+    noisy = {}
+    for name, own in sets.items():
+        if name != "train" and own.spoken:
+            mixed = executor.map(mix, [(name, utterance) for utterance in own.utterances], "mixing noise")
+            for snr, pairs in zip(snrs, zip(*mixed, strict=True), strict=True):
+                noisy[noisy_name(name, snr)] = Manifests([u for u, _ in pairs], {u.audio: h for u, h in pairs})
+    return noisy

@@ -96,7 +96,7 @@ class PlanStudy:
         return figures
 
     def _table(self) -> dict[str, dict[str, float]]:
-        corpus, folds = self.corpus, self.options.folds
+        corpus, labels, folds = self.corpus, self.labels, self.options.folds
         if (count := len(set(corpus.dialogues.tolist()))) < folds:
             raise UserError(f"plan.folds is {folds}, but the corpus has only {count} dialogue(s).")
         splits = list(GroupKFold(folds).split(corpus.dialogues, groups=corpus.dialogues))
@@ -108,7 +108,7 @@ class PlanStudy:
             for rest, held in splits
         ]
         hits: dict[str, IntArray] = {}
-        for own in self.work.executor.map(lambda job: list(self._fold(*job)), jobs, "folds"):
+        for own in self.work.executor.spread(lambda job: list(_fold(corpus, labels, *job)), jobs, "folds"):
             for variant, right in own:
                 hits[variant] = hits.get(variant, 0) + right
         truths = [self.labels[corpus.by_system == task.by_system, task.target] for task in TASKS.values()]
@@ -129,19 +129,6 @@ class PlanStudy:
         options = options.model_copy(update={"folds": self.options.folds, "fold_by": "dialogue", "compare": []})
         roles = cross_validate([own], self.classes, options, self.work.executor)["roles"]
         return round(fmean(roles[turn.role or ""][FINAL] for turn in self.turns if turn.role != self.options.system), 2)
-
-    def _fold(self, source: int, reading: Reading, rest: IntArray, held: IntArray) -> Iterator[tuple[str, IntArray]]:
-        """Each variant that these models serve, and its right answers in each task."""
-        model = SharedPlan.train(self.corpus, reading, source, rest, self.labels)
-        truths = [
-            self.labels[held[self.corpus.by_system[held] == task.by_system], task.target] for task in TASKS.values()
-        ]
-        for tested in range(source, len(self.corpus.versions)):
-            speech = " to ".join(dict.fromkeys([SOURCES[source], SOURCES[tested]]))
-            for decoding in ("dynamic", "oracle") if reading.labelled else ("static",):
-                guesses = model.decode(tested, held, self.labels if decoding == "oracle" else None).values()
-                right = [np.count_nonzero(own == truth) for own, truth in zip(guesses, truths, strict=True)]
-                yield f"{speech}, {decoding}, {reading.history}", np.array(right)
 
     def _rescore(self, model: SharedPlan) -> tuple[dict[str, Any], dict[int, tuple[str, ...]]]:
         """The error on dev and test without the predicted acts and with them, and the words of the better on dev."""
@@ -182,6 +169,20 @@ class PlanStudy:
                 names = (own[label] for own, label in zip(self.corpus.names, labels[index], strict=True))
                 plan.add(clauses[index]._replace(words=texts.get(index, clauses[index].words)), Labels(*names))
             yield {"dialogue": dialogue, "subtasks": plan.subtasks}
+
+
+def _fold(
+    corpus: Corpus, labels: IntArray, source: int, reading: Reading, rest: IntArray, held: IntArray
+) -> Iterator[tuple[str, IntArray]]:
+    """Each variant that these models serve, and its right answers in each task."""
+    model = SharedPlan.train(corpus, reading, source, rest, labels)
+    truths = [labels[held[corpus.by_system[held] == task.by_system], task.target] for task in TASKS.values()]
+    for tested in range(source, len(corpus.versions)):
+        speech = " to ".join(dict.fromkeys([SOURCES[source], SOURCES[tested]]))
+        for decoding in ("dynamic", "oracle") if reading.labelled else ("static",):
+            guesses = model.decode(tested, held, labels if decoding == "oracle" else None).values()
+            right = [np.count_nonzero(own == truth) for own, truth in zip(guesses, truths, strict=True)]
+            yield f"{speech}, {decoding}, {reading.history}", np.array(right)
 
 
 def _order(item: tuple[str, IntArray]) -> tuple[int, int, str]:

@@ -1,9 +1,10 @@
 """Runs the steps that are missing or stale."""
 
+import errno
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,22 +15,24 @@ from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from dasr import __version__
+from dasr.core.device import gpu_absence
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
 from dasr.pipeline.config import Config, load_config
 from dasr.pipeline.hardware import choose_device
-from dasr.pipeline.ledger import PRIVATE, Ledger, Record, file_digest, is_within, stamp
+from dasr.pipeline.ledger import PRIVATE, RESULTS, Ledger, Record, file_digest, is_within
 from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
 from dasr.pipeline.step import NotNeeded, Step, load_steps
+from dasr.pipeline.step_log import logging_to
 from dasr.pipeline.usage import measure
-from dasr.pipeline.work import WorkDir, has_audio, has_only_emotions
+from dasr.pipeline.work import WorkDir, has_audio, is_untranscribed
 
 log = logging.getLogger(__name__)
 
 LAST_STAGE = 12
-SPEECH_STAGES, WORD_STAGES = range(2, 10), range(2, 11)
+SPEECH_STAGES, WORD_STAGES = range(2, 10), range(3, 11)
 DELIVERED = ("export", "model")  # other people read these, so nothing stale may stay there
 
 
@@ -43,12 +46,15 @@ def run(
     device: str = "auto",
     settings: Sequence[str] = (),
     only: str | None = None,
+    cmd: str = "local",
 ) -> dict[str, Any]:
     """What `dasr run` does. Returns the content of results.json. `only` names a step's file, to redo just that."""
     found = Recipe.find(recipe)
     root = Path(work_dir or Path("work", found.name)).absolute()
     if stage is not None and stage > stop_stage:
         raise UserError(f"--stage {stage} comes after --stop-stage {stop_stage}, so there is nothing to run.")
+    if cmd not in ("local", "slurm") and ":" not in cmd:
+        raise UserError(f"--cmd {cmd}: expected local, slurm, or a Dask scheduler's address, such as tcp://node:8786.")
     config = load_config(found, settings, Path(corpus_dir) if corpus_dir else None)
     if not config.corpus.dir:
         config = load_config(found, settings, _last_corpus(root, config.corpus.reader))
@@ -60,12 +66,24 @@ def run(
     @cache
     def make_executor() -> Executor:
         """Called when a step first has to run, since trying a GPU takes seconds."""
-        chosen, reason = choose_device(device, nj, neural=config.neural.kind is not None)
+        # With a cluster, --device cuda is about its workers: this machine may have no GPU.
+        own = "cpu" if cmd != "local" and device == "cuda" and gpu_absence() else device
+        chosen, reason = choose_device(own, nj, neural=config.neural.kind is not None)
         executor = Executor(nj, console, chosen, gpu_allowed=device != "cpu")
         console.print(f"{executor.jobs} job(s). {reason}")
-        return executor
+        if cmd == "local":
+            return executor
+        try:
+            from dasr.cluster.connect import connect
+        except ModuleNotFoundError as error:
+            raise UserError(f"--cmd {cmd} needs {error.name}. Install dasr with its extra, cluster.") from error
+        console.print(f"Waiting for the workers of {cmd}.")
+        remote = "cuda" if device == "cuda" else "cpu" if chosen.name == "cpu" else "auto"
+        return stack.enter_context(
+            connect(cmd, config.cluster, executor, remote, root / PRIVATE / "cluster", root / "log")
+        )
 
-    with _locked(root):
+    with _minding_space(root), _locked(root), ExitStack() as stack:
         runner = _Runner(found, config, steps, Ledger(root), make_executor, console)
         console.print(f"Recipe {found.name}, in {root}")
         try:
@@ -73,6 +91,18 @@ def run(
         finally:
             results = runner.finish()
     return results
+
+
+@contextmanager
+def _minding_space(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UserError(
+            f"{root} cannot be written: {error.strerror}. Make room and run again: the work so far is kept."
+        ) from error
 
 
 def _last_corpus(root: Path, reader: str) -> Path | None:
@@ -93,8 +123,8 @@ def _locked(root: Path) -> Iterator[None]:
     except Timeout:
         raise UserError(f"Another run is using {root}. Wait for it, or choose another --work-dir.") from None
     try:
-        if (root / "results.json").exists() and not (root / PRIVATE / "steps").exists():
-            raise UserError(f"{root / 'results.json'} is in the way, and dasr did not write it. Move it.")
+        if (root / RESULTS).exists() and not (root / PRIVATE / "steps").exists():
+            raise UserError(f"{root / RESULTS} is in the way, and dasr did not write it. Move it.")
         (root / PRIVATE / "steps").mkdir(exist_ok=True)
         yield
     finally:
@@ -137,10 +167,11 @@ class _Runner:
     def finish(self) -> dict[str, Any]:
         current = self.ledger.current()
         for name, record in list(self.ledger.records.items()):
-            if name not in current and record.stage > 8 and self._replaced(record):
+            shows_results = RESULTS in record.fingerprint["inputs"]
+            if name not in current and record.stage > 8 and (shows_results or self._replaced(record)):
                 self.ledger.discard(name)
         results = collect_results(self.recipe.name, self.config, self.ledger.root, self.ledger.current())
-        write_json(self.ledger.root / "results.json", results)
+        write_json(self.ledger.root / RESULTS, results)
         return results
 
     def _replaced(self, record: Record) -> bool:
@@ -167,6 +198,8 @@ class _Runner:
 
     def _execute(self, step: Step, reason: str | None) -> None:
         self._require_inputs(step)
+        if RESULTS in step.reads:
+            self.finish()
         executor = self.executor()
         self.console.print(f"[{step.number:2}] {step.title}{f', since {reason}' if reason else ''}")
         fingerprint, root = self._fingerprint(step), self.ledger.root
@@ -180,20 +213,20 @@ class _Runner:
         work = WorkDir(root, partial, step, self.recipe, executor)
         figures, not_needed = None, None
         # BLAS rounds differently with each number of threads, and models would follow the machine's.
-        with _logging_to(root / "log" / f"{step.name}.log"), measure() as usage, threadpool_limits(1, "blas"):
+        with logging_to(root / "log" / f"{step.name}.log"), measure() as usage, threadpool_limits(1, "blas"):
             try:
                 if step.number in SPEECH_STAGES and not has_audio(root):
                     raise NotNeeded("the corpus has no audio")
-                if step.number in WORD_STAGES and has_only_emotions(root):
-                    raise NotNeeded("the corpus has no transcripts")
+                if step.number in WORD_STAGES and is_untranscribed(root):
+                    hint = ". A pretrained model can decode it: add --set neural.kind=pretrained" * (step.number == 4)
+                    raise NotNeeded(f"the corpus has no transcripts{hint}")
                 figures = step.action(work, *step.values(self.config))
             except NotNeeded as why:
                 not_needed = f"not needed: {why}"
             log.info("Finished: %s", not_needed or figures or "")
         marker.unlink()
-        watched = {path: stamp(path) for path in work.watched}
-        record = Record(step.number, fingerprint, watched, {}, figures or {}, usage, not_needed)
-        self.ledger.commit(step.name, record, work.staging)
+        record = Record(step.number, fingerprint, {}, figures or {}, usage, not_needed)
+        self.ledger.commit(step.name, record, work.staging, work.watched)
         shutil.rmtree(partial)
         compiled = f", {usage['compile_seconds']:.1f} s of it compiling" if usage["compile_seconds"] else ""
         self.console.print(f"     {not_needed}" if not_needed else f"     {usage['seconds']:.1f} s{compiled}")
@@ -203,26 +236,3 @@ def _flat(key: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         return {key: value}
     return {name: leaf for part, inner in value.items() for name, leaf in _flat(f"{key}.{part}", inner).items()}
-
-
-@contextmanager
-def _logging_to(path: Path) -> Iterator[None]:
-    """Everything is added to the step's log, and warnings are shown as well."""
-    path.parent.mkdir(exist_ok=True)
-    file, screen = logging.FileHandler(path, encoding="utf-8"), logging.StreamHandler()
-    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    screen.setFormatter(logging.Formatter("     Warning: %(message)s"))
-    screen.addFilter(lambda record: record.levelno == logging.WARNING)
-    logger = logging.getLogger("dasr")
-    before = logger.handlers, logger.level, logger.propagate
-    logger.handlers, logger.propagate = [file, screen], False
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    except Exception:
-        log.exception("The step failed.")
-        raise
-    finally:
-        logger.handlers, level, logger.propagate = before
-        logger.setLevel(level)
-        file.close()

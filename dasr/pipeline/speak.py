@@ -9,7 +9,6 @@ from pathlib import Path
 from zlib import crc32
 
 import numpy as np
-from lhotse import Recording, RecordingSet, SupervisionSegment, SupervisionSet
 from scipy.fft import next_fast_len
 
 from dasr.core.arrays import offsets_of
@@ -19,6 +18,7 @@ from dasr.corpus import synthesis
 from dasr.corpus.manifests import Manifests, save_recording
 from dasr.corpus.options import SpeakOptions
 from dasr.corpus.synthesis import LEVEL, SAMPLE_RATE, SLOPES, Samples, Speaker, rms
+from dasr.corpus.utterance import Utterance
 from dasr.lang.mandarin import syllables
 from dasr.lang.text import has_han, is_mark, tokens
 
@@ -29,8 +29,7 @@ VARIANTS = {
 }
 BABBLERS = "david", "steph3", "Gene"
 
-Segments = list[SupervisionSegment]
-Spoken = tuple[str, Recording, Segments]  # with the name of its set
+Segments = list[Utterance]
 
 
 def speak_sets(
@@ -39,11 +38,11 @@ def speak_sets(
     """A FLAC file for each dialogue is written under `folder`, which will be moved to `home`."""
     if not shutil.which("espeak-ng"):
         raise UserError("speak.enabled needs espeak-ng. Install it, for example with: apt install espeak-ng")
-    texts = [segment.text for segment in sets["train"].supervisions if segment.text]
+    texts = [segment.text for segment in sets["train"].utterances if segment.text]
     language = "cmn-latn-pinyin" if sum(map(has_han, texts)) > len(texts) / 2 else "en-us"
     babble = _babble(texts, language) if options.conditions else np.empty(0)
 
-    def speak_dialogue(task: tuple[str, int, Segments]) -> list[Spoken]:
+    def speak_dialogue(task: tuple[str, int, Segments]) -> dict[str, Manifests]:
         name, number, segments = task
         random = np.random.default_rng(crc32(segments[0].id.encode()))
         variants = VARIANTS.get(name, VARIANTS["test"]).split()
@@ -55,28 +54,26 @@ def speak_sets(
         versions = {name: usual}
         for condition in options.conditions if name == "test" else ():
             versions[f"test-{condition}"] = usual + _noise(condition, kind, len(usual), babble, random)
-        placed = [
-            replace(s, recording_id=f"{name}_{number}", start=start, duration=round(end - start, 7), speaker=own.name)
-            for s, own, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
-        ]
-        return [
-            (own, save_recording(samples, SAMPLE_RATE, own, placed[0].recording_id, folder, home), placed)
-            for own, samples in versions.items()
-        ]
+        key, spoken = f"{name}_{number}", {}
+        for version, samples in versions.items():
+            source, header = save_recording(samples, SAMPLE_RATE, version, key, folder, home)
+            placed = [
+                replace(s, recording=key, audio=source, start=start, end=end, speaker=own.name)
+                for s, own, start, end in zip(segments, voices, edges.tolist(), edges[1:].tolist(), strict=False)
+            ]
+            spoken[version] = Manifests(placed, {source: header})
+        return spoken
 
     tasks = []
-    for name, (_, supervisions) in sets.items():
+    for name, (utterances, _) in sets.items():
         most = options.train_utterances if name == "train" else options.held_out_utterances
-        tasks += [(name, *pair) for pair in enumerate(_dialogues(list(supervisions), most))]
-    recordings, placed = defaultdict(list), defaultdict[str, Segments](list)
+        tasks += [(name, *pair) for pair in enumerate(_dialogues(utterances, most))]
+    joined = defaultdict[str, Manifests](lambda: Manifests([], {}))
     for versions in executor.map(speak_dialogue, tasks, "speaking"):
-        for name, recording, segments in versions:
-            recordings[name].append(recording)
-            placed[name] += segments
-    return {
-        name: Manifests(RecordingSet.from_recordings(own), SupervisionSet.from_segments(placed[name]))
-        for name, own in recordings.items()
-    }
+        for name, own in versions.items():
+            joined[name].utterances.extend(own.utterances)
+            joined[name].headers.update(own.headers)
+    return dict(joined)
 
 
 def _dialogues(segments: Segments, most: int | None) -> list[Segments]:
@@ -84,7 +81,7 @@ def _dialogues(segments: Segments, most: int | None) -> list[Segments]:
     groups = defaultdict(list)
     for segment in segments:
         if segment.text is not None:
-            groups[(segment.custom or {}).get("dialogue", segment.id)].append(segment)
+            groups[segment.dialogue or segment.id].append(segment)
     shuffled = [groups[name] for name in sorted(groups, key=lambda name: crc32(name.encode()))]
     return shuffled[: np.searchsorted(offsets_of(list(map(len, shuffled))), most) if most else None]
 

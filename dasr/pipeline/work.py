@@ -1,5 +1,6 @@
 """The work folder, as one step sees it: its declared inputs, and a place for its outputs."""
 
+import textwrap
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ from dasr.pipeline.step import Step
 from dasr.search.graph import Graph
 
 MORE_WORDS = "more_words.npz"
+HAS_GRAMMAR = "data/lm/has_grammar"
 
 
 def has_audio(root: Path) -> bool:
@@ -37,8 +39,9 @@ def has_audio(root: Path) -> bool:
     return _corpus_fact(root, "audio", True)
 
 
-def has_only_emotions(root: Path) -> bool:
-    return _corpus_fact(root, "only_emotions", False)
+def is_untranscribed(root: Path) -> bool:
+    """Whether it leaves a recogniser nothing to learn from."""
+    return _corpus_fact(root, "untranscribed", False)
 
 
 def _corpus_fact(root: Path, name: str, usual: bool) -> bool:
@@ -51,7 +54,7 @@ class WorkDir:
         self.root, self.executor, self.model = root, executor, step.model
         self.staging, self.checkpoint = partial / "output", partial / "checkpoint.npz"
         self.scratch = partial / "scratch"  # kept after a kill if the step resumes, and deleted when it finishes
-        self.watched: list[str] = []
+        self.watched: dict[str, None] = {}
         self._step, self._recipe = step, recipe
 
     def input(self, path: str) -> Path:
@@ -69,7 +72,12 @@ class WorkDir:
 
     def watch(self, paths: Iterable[Path | str]) -> None:
         """Files outside the work folder, present or not, whose change makes the step stale."""
-        self.watched += map(str, paths)
+        self.watched |= dict.fromkeys(map(str, paths))
+
+    def say(self, text: str) -> None:
+        """Shows it under the step's title."""
+        if self.executor.console:
+            self.executor.console.print(textwrap.indent(text, " " * 5))
 
     def reader(self, name: str) -> ModuleType:
         path = self._recipe.reader_file(name)
@@ -129,9 +137,14 @@ class WorkDir:
         path = self.input(f"{folder}/transforms.npz")
         return SpeakerTransforms.load(path) if path.exists() else None
 
+    @property
+    def has_grammar(self) -> bool:
+        """A step that reads only this marker stays current when the grammar changes."""
+        return self.input(HAS_GRAMMAR).exists()
+
     def lm(self, unit: Unit) -> WordModel:
-        if unit == "words" and (path := self.input(f"data/lm/{GRAMMAR}")).exists():
-            return GrammarModel(read_grammar(path), self.lexicon())
+        if unit == "words" and self.has_grammar:
+            return GrammarModel(read_grammar(self.input(f"data/lm/{GRAMMAR}")), self.lexicon())
         return NgramModel.load(self.input(f"data/lm/{unit}.npz"))
 
     def decoded_units(self) -> list[Unit]:

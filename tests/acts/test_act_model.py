@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from dasr.acts.model import NOT_SURE, ActModel
 from dasr.acts.options import ActOptions, DetectorName
 from dasr.acts.turn import Turn
+from dasr.core.device import gpu_absence
 from dasr.core.errors import UserError
 from dasr.corpus.utterance import Slot
 from dasr.lattice.hypothesis import Hypothesis
-from dasr.pipeline.hardware import gpu_absence
 
 ODD_TURNS = [
     Turn("nothing", (), ()),

@@ -15,10 +15,9 @@ from dasr.acts.lattice_kernel import expected_sums
 from dasr.acts.sentences import ngrams
 from dasr.acts.soft_match import soft_match
 from dasr.acts.string_kernel import LENGTH_SPREAD, SHARED_DEPTH, StringKernel
-from dasr.core.device import TorchDevice
+from dasr.core.device import TorchDevice, gpu_absence
 from dasr.lattice.lattice import Weights
 from dasr.lattice.token_graph import NO_TOKEN, TokenGraph
-from dasr.pipeline.hardware import gpu_absence
 
 MATCH = np.array([[1.0, 0.4, 0.0], [0.4, 1.0, 0.1], [0.0, 0.1, 1.0]])
 UNKNOWN = len(MATCH)

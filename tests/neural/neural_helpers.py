@@ -3,8 +3,8 @@ import json
 import pytest
 import torch
 
+from dasr.core.device import gpu_absence
 from dasr.neural.hub import library
-from dasr.pipeline.hardware import gpu_absence
 
 DEVICES = pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(bool(gpu_absence()), reason=str(gpu_absence())))]

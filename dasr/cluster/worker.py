@@ -1,0 +1,86 @@
+"""What runs in a worker: fetching what the run has left on the shared file system, and doing tasks with it."""
+
+import os
+import pickle
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dasr.core.device import CPU, Device, TorchDevice, gpu_absence
+from dasr.core.errors import UserError
+from dasr.core.executor import Executor
+from dasr.core.shared import Worker
+
+_fetched: dict[Path, Any] = {}
+_fetching = threading.RLock()
+
+
+class Call(NamedTuple):
+    """What all the tasks of one pass have in common."""
+
+    path: Path  # of the pickled function, which takes a task's number
+    device: str  # "cuda", "cpu", or "auto" for a GPU if there is one
+    ranks: dict[str, int]  # each worker's number among those on its machine
+
+
+def run_task(call: Call, number: int) -> Any:
+    from distributed import get_worker
+
+    with _fetching:
+        if call.path not in _fetched:
+            forget()
+            Worker.device = _device(call.device, call.ranks.get(get_worker().address, os.getpid()))
+        function: Callable[[int], Any] = fetch(call.path)
+    return function(number)
+
+
+def fetch(path: Path) -> Any:
+    with _fetching:
+        if path not in _fetched:
+            with path.open("rb") as file:
+                _fetched[path] = pickle.load(file)
+        return _fetched[path]
+
+
+def forget() -> None:
+    """The run deletes an object's file when it has no more use for it."""
+    with _fetching:
+        for path in [path for path in _fetched if not path.exists()]:
+            del _fetched[path]
+
+
+def mapped(path: str, dtype: str, shape: tuple[int, ...], offset: int) -> Any:
+    return np.asarray(np.memmap(path, dtype, "c", offset, shape))
+
+
+def own_device() -> Device:
+    return Worker.device
+
+
+def own_executor() -> Executor:
+    return Executor(1, device=Worker.device)
+
+
+def take_gpu(rank: int, count: Callable[[], int]) -> None:
+    """Hides all GPUs but one. That must come before CUDA starts, and does nothing once only one is left."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if gpus := list(map(str, range(count()))) if listed is None else listed.split(","):
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpus[rank % len(gpus)]
+
+
+@cache
+def _device(name: str, rank: int) -> Device:
+    threadpool_limits(1, "blas")  # it rounds differently with each number of threads
+    if name == "cpu":
+        return CPU
+    import torch
+
+    take_gpu(rank, torch.cuda.device_count)
+    if (absence := gpu_absence()) and name == "cuda":
+        raise UserError(f"--device cuda needs a GPU for each worker, but on {os.uname().nodename} {absence}.")
+    return CPU if absence else TorchDevice("cuda")

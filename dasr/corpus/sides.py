@@ -1,0 +1,38 @@
+"""Telling the two sides of a call from two channels that hold the same sound."""
+
+import numpy as np
+import soundfile
+
+from dasr.core.arrays import FloatArray
+
+LOUDNESS_RATE = 100  # values a second, as there are frames
+MOST_CORRELATION = 0.5  # of two sides' loudness
+LEAST_LEVEL = 0.03  # of the quieter side, against the louder
+LEAST_RANGE = 3.0  # of a side's peaks over its lulls; steady noise has less
+
+
+def loudness(file: soundfile.SoundFile, start: float = 0.0, end: float | None = None) -> FloatArray:
+    """(frames, channels): the RMS of every 10 ms. It reads a second at a time."""
+    rate, parts = file.samplerate, [np.empty((0, file.channels), np.float32)]
+    first = min(round(start * rate), file.frames)
+    if first != file.tell():
+        file.seek(first)
+    for block in file.blocks(
+        rate, frames=-1 if end is None else round(end * rate) - first, dtype="float32", always_2d=True
+    ):
+        edges = np.arange(0, len(block) * LOUDNESS_RATE, rate) // LOUDNESS_RATE
+        parts.append(np.sqrt(np.add.reduceat(block**2, edges) * LOUDNESS_RATE / rate))
+    return np.concatenate(parts)
+
+
+def sides(levels: FloatArray) -> list[int | None]:
+    """From `loudness`: [0, 1] if two channels take turns, or else [None], which mixes them down.
+
+    Loudness is compared, not samples, which differ between two microphones in one room.
+    """
+    if levels.shape[1] != 2 or len(levels) < LOUDNESS_RATE // 2 or not np.isfinite(levels).all():
+        return [None]
+    lulls, peaks = np.percentile(levels, [10, 99.5], axis=0)
+    if peaks.min() <= LEAST_LEVEL * peaks.max() or (peaks < LEAST_RANGE * lulls).any():
+        return [None]
+    return [0, 1] if np.corrcoef(levels.T)[0, 1] < MOST_CORRELATION else [None]

@@ -1,0 +1,4 @@
+corpus:
+  reader: harper_valley
+features:
+  sample_rate: 8000

@@ -1,0 +1,2 @@
+corpus:
+  reader: lhotse_corpus
