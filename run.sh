@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Runs a recipe, installing dasr on first use. See ./run.sh --help.
 set -euo pipefail
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-"$root/tools/install.sh"
-exec "$root/.venv/bin/dasr" run "$@"
+root=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+extra=
+[[ " $* " != *" --cmd"* || " $* " == *" --cmd"[\ =]"local "* ]] || extra=cluster
+venv=$("$root/tools/install.sh" $extra)
+exec "$venv/bin/dasr" run "$@"

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from dasr.pipeline.align import align
     from dasr.pipeline.chat import Chat
     from dasr.pipeline.classify import Classifier
+    from dasr.pipeline.compare import compare
     from dasr.pipeline.decode_audio import decode_audio
     from dasr.pipeline.emotions import Emotions
     from dasr.pipeline.model import Model
+    from dasr.pipeline.recipe import new_recipe
     from dasr.pipeline.runner import run
 
 __version__ = "0.4.0"
@@ -28,7 +30,9 @@ __all__ = [
     "Model",
     "UserError",
     "align",
+    "compare",
     "decode_audio",
+    "new_recipe",
     "open_lattices",
     "run",
     "score",
@@ -41,7 +45,9 @@ _HOMES = {
     "Model": "pipeline.model",
     "UserError": "core.errors",
     "align": "pipeline.align",
+    "compare": "pipeline.compare",
     "decode_audio": "pipeline.decode_audio",
+    "new_recipe": "pipeline.recipe",
     "open_lattices": "exchange.archive",
     "run": "pipeline.runner",
     "score": "lang.scoring",

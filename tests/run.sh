@@ -2,6 +2,6 @@
 # Installs what the tests need, and runs them. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-tools/install.sh test
+venv=$(tools/install.sh test)
 export OMP_WAIT_POLICY=passive  # or else the two processes' idle threads spin against each other
-exec .venv/bin/python -m pytest --numprocesses 2 --dist loadgroup "$@"
+exec "$venv/bin/python" -m pytest --numprocesses 2 --dist loadgroup "$@"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
 from dasr.core.arrays import BoolArray, FloatArray
@@ -47,12 +48,12 @@ def confusions(truth: Sequence[str], guesses: Sequence[str]) -> dict[str, dict[s
     return table
 
 
-def bootstrap_interval(right: BoolArray | FloatArray, groups: Sequence[str]) -> list[float]:
-    """The middle 95% of the accuracy."""
+def bootstrap_interval(right: ArrayLike, groups: Sequence[str], sizes: ArrayLike | None = None) -> list[float]:
+    """The middle 95% of the accuracy; or, with `sizes`, of the sum of `right` over theirs."""
     numbers = np.unique(groups, return_inverse=True)[1]
-    hits, sizes, rng = np.bincount(numbers, right), np.bincount(numbers), np.random.default_rng(0)
+    hits, sizes, rng = np.bincount(numbers, right), np.bincount(numbers, sizes), np.random.default_rng(0)
     draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
-    return np.percentile([100 * hits[d].sum() / sizes[d].sum() for d in draws], [2.5, 97.5]).round(2).tolist()
+    return np.percentile([100 * hits[d].sum() / max(sizes[d].sum(), 1) for d in draws], [2.5, 97.5]).round(2).tolist()
 
 
 def mcnemar(one: BoolArray, other: BoolArray) -> float:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,7 +45,7 @@ class GrammarActs:
             )
         return decisions
 
-    def explain(self, turn: Turn, count: int = 5) -> dict[str, list[tuple[str, float]]]:
+    def explain(self, turn: Turn, count: int = 5, acts: Mapping[str, str] = {}) -> dict[str, list[tuple[str, float]]]:
         meanings = sorted(self._meanings(turn).items(), key=lambda item: -item[1])[:count]
         return {
             "grammar": [(" ".join([act, *(f"{s.slot}={s.value}" for s in slots)]), p) for (act, slots), p in meanings]

@@ -112,9 +112,9 @@ class ActModel:
             )
         return decisions
 
-    def explain(self, turn: Turn, count: int = 5) -> dict[str, list[tuple[str, float]]]:
-        """For each detector, what speaks most for the act that it chose."""
-        return {name: detector.explain(turn, count=count) for name, detector in self.detectors.items()}
+    def explain(self, turn: Turn, count: int = 5, acts: Mapping[str, str] = {}) -> dict[str, list[tuple[str, float]]]:
+        """For each detector, what speaks most for the act that it chose. `acts` has those choices, if they are known."""
+        return {name: detector.explain(turn, acts.get(name), count) for name, detector in self.detectors.items()}
 
     def slot_chances(self, turn: Turn) -> Chances | None:
         """None if no member has learned slots."""

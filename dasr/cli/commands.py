@@ -1,6 +1,7 @@
 """Subcommands and their options."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -142,3 +143,19 @@ def align(model: Path, data: Path, out: Path, allow_commands: bool, nj: int | No
 def score(reference: Path, hypothesis: Path) -> None:
     """Print the error rates of one Kaldi text file against another."""
     echo_errors(dasr.score(reference, hypothesis))
+
+
+@main.command()
+@click.argument("work_dirs", metavar="WORK WORK...", type=PATH, nargs=-1, required=True)
+def compare(work_dirs: tuple[Path, ...]) -> None:
+    """Show runs side by side: the options that differ, and whether the results do."""
+    click.echo(str(dasr.compare(*work_dirs)))
+
+
+@main.command("new-recipe")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--step", "steps", multiple=True, metavar="NAME", help="Copy a step to edit, such as 04_train_mono.")
+def new_recipe(folder: Path, steps: tuple[str, ...]) -> None:
+    """Make a recipe folder to start from."""
+    click.echo("\n".join(map(str, dasr.new_recipe(folder, steps))))
+    click.echo(f"Run it with: dasr run --recipe {shlex.quote(str(folder.absolute()))} --corpus-dir CORPUS", err=True)

@@ -1,13 +1,16 @@
 """Finding a recipe's files: its own first, then those that come with dasr."""
 
 import importlib.util
+import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Self
 
 from dasr.core.errors import UserError, suggest
+from dasr.core.files import new_folder
 
 STEP_FILES = "[0-9][0-9]_*.py"
 
@@ -39,7 +42,8 @@ class Recipe:
             return cls(folder.resolve())
         if folder.is_dir():
             raise UserError(f"{folder} is not a recipe: it has no recipe.yaml. For a corpus, use --corpus-dir.")
-        raise UserError(f'There is no recipe "{name}". {suggest(name, known)}')
+        hint = f"If it is one of lhotse's corpora, use --recipe lhotse --set corpus.name={name}." * name.isidentifier()
+        raise UserError(f'There is no recipe "{name}". {suggest(name, known)} {hint}'.strip())
 
     @property
     def name(self) -> str:
@@ -54,3 +58,16 @@ class Recipe:
         if name not in files:
             raise UserError(f'corpus.reader: there is no reader "{name}". {suggest(name, files)}')
         return files[name]
+
+
+def new_recipe(folder: Path | str, steps: Sequence[str] = ()) -> list[Path]:
+    """Makes a recipe folder to start from, with a copy of each of the `steps` to edit. Returns its files."""
+    known = {path.stem: path for path in resource("steps").glob(STEP_FILES)}
+    names = [name.removesuffix(".py") for name in steps]
+    for name in set(names) - known.keys():
+        raise UserError(f'There is no step "{name}". {suggest(name, known)}')
+    files = [*sorted(resource("conf").glob("new_recipe/*.*")), *(known[name] for name in names)]
+    with new_folder(Path(folder)) as staging:
+        for path in files:
+            shutil.copyfile(path, staging / path.name)
+    return [Path(folder, path.name) for path in files]

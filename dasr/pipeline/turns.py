@@ -110,10 +110,15 @@ def decoded(unit: Unit, folders: Sequence[Path], readout: Readout, count: int) -
     return heard
 
 
-def corpus_turns(work: WorkDir, count: int, lexicon: Path | None, acoustic_scale: float | None) -> CorpusTurns:
-    """With up to `count` hypotheses each. `lexicon` and `acoustic_scale` are for a corpus without audio."""
+def corpus_turns(
+    work: WorkDir, count: int, lexicon: Path | None, acoustic_scale: float | None, names: Sequence[str] = ()
+) -> CorpusTurns:
+    """Of the named sets, or of all, with up to `count` hypotheses each.
+
+    `lexicon` and `acoustic_scale` are for a corpus without audio.
+    """
     classes = corpus_classes(work)
-    utterances = {name: work.utterances(name) for name in work.corpus["sets"]}
+    utterances = {name: work.utterances(name) for name in names or work.corpus["sets"]}
     if has_audio(work.root):
         turns, source, dictionary = _spoken_turns(work, utterances, count), "speech", None
     else:
@@ -151,16 +156,17 @@ def _written_turns(
     work: WorkDir, utterances: Mapping[str, list[Utterance]], count: int, lexicon: Path | None, scale: float | None
 ) -> tuple[dict[str, list[Turn]], Dictionary]:
     heard: dict[str, dict[str, ByIndex]] = {name: {} for name in utterances}
-    for name, paths in work.corpus["lattices"].items():
-        for unit, path in paths.items():
+    for name in utterances:
+        for unit, path in work.corpus["lattices"].get(name, {}).items():
             if Path(path).is_absolute():
                 work.watch([path, *Path(path).glob("*")])
             heard[name][unit] = _outside(work.root / path, utterances[name], count, scale)
     texts = {
         name: {i: words_of(u.text) for i, u in enumerate(own) if u.text is not None} for name, own in utterances.items()
     }
-    lists = (one.hypotheses[0].tokens for one in heard["train"].get("words", {}).values() if one.hypotheses)
-    spoken = Counter(word for words in (*texts["train"].values(), *lists) for word in words)
+    first = "train" if "train" in utterances else next(iter(utterances))
+    lists = (one.hypotheses[0].tokens for one in heard[first].get("words", {}).values() if one.hypotheses)
+    spoken = Counter(word for words in (*texts[first].values(), *lists) for word in words)
     pronouncer = choose_pronouncer(spoken, work.corpus_file("lexicon", lexicon), (), guess=True)
     turns = {}
     for name, own in utterances.items():
