@@ -12,6 +12,7 @@ from dasr.pipeline.recipe import resource
 
 DEMO = resource("recipes") / "demo/corpus"
 QUICK = ["mono.iterations=10", "tri1.iterations=4", "tri2.iterations=4", "tri3.iterations=4", "decode.folds=2"]
+QUICK += ["report.utterances=4"]
 
 
 def invoke(*arguments):

@@ -15,6 +15,7 @@ from brute_force import random_lattice
 
 import dasr
 from dasr.corpus.kaldi_dir import read_data_dir
+from dasr.corpus.table import read_table
 from dasr.exchange.kaldi_text import kaldi_text
 from dasr.lang.dictionary import read_dictionary
 from dasr.lattice.bundle import Bundle
@@ -135,7 +136,12 @@ def test_damaged_side_files(folder, tmp_path, name):
 def test_damaged_data_directories(tmp_path, name):
     for file, content in DATA.items():
         (tmp_path / file).write_bytes(content)
-    fuzz(tmp_path / name, lambda: read_data_dir(tmp_path))
+    fuzz(tmp_path / name, lambda: read_data_dir(tmp_path, []))
+
+
+def test_damaged_tables(tmp_path):
+    (path := tmp_path / "utterances.csv").write_bytes(b'audio,text,start,channel,slots\na.wav,"b, c",1:02.5,A,[]\n')
+    fuzz(path, lambda: read_table(path, []))
 
 
 def test_damaged_lexicons(tmp_path):

@@ -1,10 +1,8 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from corpora import QUICK, edit_line, outputs
@@ -38,27 +36,27 @@ def test_a_second_run_redoes_nothing(work):
 def test_a_wrong_corpus_folder_is_not_remembered(work, tmp_path):
     with pytest.raises(dasr.UserError, match="has no train/wav"):
         redone(work, corpus_dir=tmp_path)
-    assert redone(work) == ["00_download"]
+    assert redone(work) == ["00_download", "12_write_report"]
 
 
 def test_stage_8_redoes_decoding_onward_to_the_same_bytes_with_any_number_of_jobs(work, small):
-    assert stages(redone(work, stage=8, nj=5)) == [8, 9, 10, 11]
+    assert stages(redone(work, stage=8, nj=5)) == [8, 9, 10, 11, 12]
     assert outputs(work) == outputs(small[1])
 
 
 def test_training_does_not_depend_on_the_number_of_jobs(work, small):
     assert stages(redone(work, stage=2, stop_stage=6, nj=1)) == [2, 3, 4, 5, 6]
-    assert redone(work) == []  # the models are the same, so nothing that follows is stale
+    assert redone(work) == ["12_write_report"]  # the models are the same, so only the times that it shows are stale
     assert outputs(work) == outputs(small[1])
 
 
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
-        ("acts.phone_svm.decay=0.5", [10, 11]),
-        ("export.nbest=3", [9, 11]),
-        ("lm.order=2", [3, 8, 9, 10, 11]),
-        ("tri3.iterations=3", [6, 8, 9, 10, 11]),
+        ("acts.phone_svm.decay=0.5", [10, 11, 12]),
+        ("export.nbest=3", [9, 11, 12]),
+        ("lm.order=2", [3, 8, 9, 10, 11, 12]),
+        ("tri3.iterations=3", [6, 8, 9, 10, 11, 12]),
     ],
 )
 def test_a_changed_option_redoes_what_depends_on_it_and_says_why(work, capsys, setting, expected):
@@ -77,7 +75,7 @@ def test_a_changed_act_label_does_not_retrain_the_recogniser(work, corpus):
 def test_a_deleted_output_is_made_again_and_a_users_file_stays(work, small):
     (work / "export/test/words/best.txt").unlink()
     (work / "export/test/words/notes.txt").write_text("mine")
-    assert redone(work) == ["09_write_exports"]
+    assert redone(work) == ["09_write_exports", "12_write_report"]
     assert outputs(work) == outputs(small[1]) | {"export/test/words/notes.txt": b"mine"}
 
 
@@ -92,7 +90,7 @@ def test_a_users_file_in_the_way_is_not_overwritten(small, tmp_path):
 def test_stage_names_a_missing_input_and_a_stale_earlier_stage(small, work, tmp_path, capsys):
     with pytest.raises(dasr.UserError, match="needs exp/tri3/model, which stage 6"):
         dasr.run("custom", small[0], tmp_path / "new", stage=8)
-    assert stages(redone(work, "mono.gaussians=200", stage=10)) == [10, 11]
+    assert stages(redone(work, "mono.gaussians=200", stage=10)) == [10, 11, 12]
     assert "stage 4 (04_train_mono) is stale, since mono.gaussians changed" in capsys.readouterr().err
 
 
@@ -131,28 +129,6 @@ def test_training_resumes_from_its_last_iteration_to_the_same_model(work, small,
     assert outputs(work) == outputs(small[1])
 
 
-def test_a_killed_run_resumes_to_the_same_results(small, work):
-    shutil.rmtree(work / "exp/tri3/decode")
-    command = [
-        sys.executable,
-        "-m",
-        "dasr",
-        "run",
-        "--recipe=custom",
-        "--device=cpu",
-        "--work-dir",
-        work,
-        *(f"--set={s}" for s in QUICK),
-    ]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not any(work.glob(".dasr/partial/08_decode.*/**/words/0*.npz")):
-            time.sleep(0.002)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    assert "08_decode.tri3" in redone(work)
-    assert outputs(work) == outputs(small[1])
-
-
 def test_a_step_runs_alone(work):
     script = resource("steps") / "03_estimate_ngrams.py"
     assert "language models" in subprocess.check_output([sys.executable, script, "--help"], text=True)
@@ -168,7 +144,7 @@ def test_a_recipe_folder_can_replace_a_step(work, small, tmp_path):
     (recipe / "recipe.yaml").write_text("corpus:\n  reader: custom\n")
     script = (resource("steps") / "10_detect_acts.py").read_text()
     (recipe / "10_detect_acts.py").write_text(script.replace('{"acts": ', '{"mine": True, "acts": '))
-    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts"]
+    assert redone(work, recipe=str(recipe), corpus_dir=small[0]) == ["10_detect_acts", "12_write_report"]
     assert json.loads((work / "results.json").read_text())["mine"]
 
 

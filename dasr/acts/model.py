@@ -113,7 +113,7 @@ class ActModel:
         return decisions
 
     def explain(self, turn: Turn, count: int = 5, acts: Mapping[str, str] = {}) -> dict[str, list[tuple[str, float]]]:
-        """For each detector, what speaks most for the act that it chose. `acts` has those choices, if they are known."""
+        """For each detector, what speaks most for the act that it chose. `acts` has those choices, if known."""
         return {name: detector.explain(turn, acts.get(name), count) for name, detector in self.detectors.items()}
 
     def slot_chances(self, turn: Turn) -> Chances | None:

@@ -69,10 +69,25 @@ def read_data_dir(
     def value(name: str, key: str) -> Any:
         return tables[name].get(key, (0, None))[1]
 
-    def row(key: str, origin: str, recording: str, audio: Source, *place: Any) -> Utterance:
+    def row(
+        key: str,
+        origin: str,
+        recording: str,
+        audio: Source,
+        start: float = 0.0,
+        end: float | None = None,
+        channel: int | None = None,
+    ) -> Utterance:
         dialogue, turn = value("utt2dialogue", key) or (None, None)
         return Utterance(
-            *(key, recording, audio, value("utt2spk", key) or recording, value("text", key), *place),
+            key,
+            recording,
+            audio,
+            value("utt2spk", key) or recording,
+            value("text", key),
+            start,
+            end,
+            channel,
             act=value("utt2act", key) or None,
             role=value("utt2role", key) or None,
             emotion=value("utt2emotion", key) or None,

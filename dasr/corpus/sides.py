@@ -1,4 +1,4 @@
-"""Telling the two sides of a call from two channels that hold the same sound."""
+"""Telling the two sides of a call from two channels that hold the same sound, and finding a side's turns."""
 
 import numpy as np
 import soundfile
@@ -9,6 +9,7 @@ LOUDNESS_RATE = 100  # values a second, as there are frames
 MOST_CORRELATION = 0.5  # of two sides' loudness
 LEAST_LEVEL = 0.03  # of the quieter side, against the louder
 LEAST_RANGE = 3.0  # of a side's peaks over its lulls; steady noise has less
+LEAST_GAP, MARGIN, LEAST_TURN = 100, 15, 8  # in frames: between turns, around one, and of sound in one
 
 
 def loudness(file: soundfile.SoundFile, start: float = 0.0, end: float | None = None) -> FloatArray:
@@ -36,3 +37,16 @@ def sides(levels: FloatArray) -> list[int | None]:
     if peaks.min() <= LEAST_LEVEL * peaks.max() or (peaks < LEAST_RANGE * lulls).any():
         return [None]
     return [0, 1] if np.corrcoef(levels.T)[0, 1] < MOST_CORRELATION else [None]
+
+
+def turns(level: FloatArray) -> list[slice]:
+    """Where one side speaks. Its silence, while the other does, would skew its mean."""
+    lull, peak = np.percentile(level, [10, 99.5])
+    loud = np.flatnonzero(level > min(max(LEAST_RANGE * lull, LEAST_LEVEL * peak), peak / 2))
+    runs = np.split(loud, np.flatnonzero(np.diff(loud) > LEAST_GAP) + 1)
+    found = [
+        slice(max(run[0] - MARGIN, 0), min(run[-1] + MARGIN, len(level)))
+        for run in (own.tolist() for own in runs)
+        if len(run) >= LEAST_TURN
+    ]
+    return found or [slice(0, len(level))]

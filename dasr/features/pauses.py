@@ -1,5 +1,7 @@
 """Cutting long recordings at pauses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dasr.core.arrays import FloatArray
@@ -7,6 +9,11 @@ from dasr.core.arrays import FloatArray
 LONGEST_SEGMENT = 3000  # frames
 SHORTEST_SEGMENT = 500
 PAUSE = 30
+
+
+def split_spans(energy: FloatArray, spans: Sequence[slice]) -> list[slice]:
+    """As `split_at_pauses`, within each span."""
+    return [slice(s.start + part.start, s.start + part.stop) for s in spans for part in split_at_pauses(energy[s])]
 
 
 def split_at_pauses(energy: FloatArray) -> list[slice]:

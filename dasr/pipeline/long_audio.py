@@ -1,4 +1,4 @@
-"""Cutting recordings that come without segments: a call into its two sides, and a long one at its pauses."""
+"""Cutting recordings that come without segments: a call into each side's turns, and a long one at its pauses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,10 @@ import numpy as np
 
 from dasr.core.executor import Executor
 from dasr.corpus.audio import AudioError
-from dasr.corpus.sides import LOUDNESS_RATE, loudness, sides
+from dasr.corpus.sides import LOUDNESS_RATE, loudness, sides, turns
 from dasr.corpus.utterance import LONGEST_SECONDS, Utterance
 from dasr.corpus.validation import Headers
-from dasr.features.pauses import split_at_pauses
+from dasr.features.pauses import split_at_pauses, split_spans
 
 QUIETEST = 1e-5
 
@@ -18,7 +18,7 @@ QUIETEST = 1e-5
 def cut_recordings(
     utterances: Sequence[Utterance], headers: Headers, executor: Executor, longest_bare: float = LONGEST_SECONDS
 ) -> list[Utterance]:
-    """A side's id ends in -A or -B, and a segment's in its first frame and its end."""
+    """A segment's id ends in its side, A or B, if it has one, and then in its first frame and its end."""
 
     def needs(u: Utterance) -> tuple[bool, bool]:
         start, end = headers[u.audio].span(u)
@@ -33,11 +33,12 @@ def cut_recordings(
         except AudioError:  # its features will say so
             return [u]
         for channel in sides(levels) if may_be_call else [u.channel]:
-            side = u
+            level = levels.mean(axis=1) if channel is None else levels[:, channel]
             if channel is not None and may_be_call:
                 side = replace(u, id=f"{u.id}-{'AB'[channel]}", speaker=f"{u.speaker}-{'AB'[channel]}", channel=channel)
-            energy = np.log((levels.mean(axis=1) if channel is None else levels[:, channel]) + QUIETEST)
-            parts += [_segment(side, part) for part in split_at_pauses(energy)] if is_long else [side]
+                parts += [_segment(side, part) for part in split_spans(np.log(level + QUIETEST), turns(level))]
+            else:
+                parts += [_segment(u, part) for part in split_at_pauses(np.log(level + QUIETEST))] if is_long else [u]
         return parts
 
     chosen = [u for u in utterances if any(needs(u))]

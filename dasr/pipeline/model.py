@@ -14,12 +14,12 @@ from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, runs
 from dasr.core.executor import Executor
 from dasr.corpus.audio import AudioError, Source, read_span, resample
-from dasr.corpus.sides import loudness, sides
+from dasr.corpus.sides import loudness, sides, turns
 from dasr.decode.new_words import with_new_words
 from dasr.decode.recognizer import Unit
 from dasr.features.cepstra import Cepstra
 from dasr.features.mfcc import FRAME_SHIFT, Mfcc
-from dasr.features.pauses import split_at_pauses
+from dasr.features.pauses import split_spans
 from dasr.features.speech import Speech
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.lattice import Lattice
@@ -60,7 +60,8 @@ class _Sound(NamedTuple):
     frames: FloatArray
     samples: FloatArray  # empty unless a network will read them
     seconds: float
-    channel: int | None
+    spans: list[slice]  # the frames to decode
+    channel: int | None = None
 
 
 class _Span(NamedTuple):
@@ -110,8 +111,14 @@ class Model:
     def _listen(self, path: Path) -> list[_Sound] | AudioError:
         try:
             with Source(str(path)).open() as file:
-                channels = sides(loudness(file)) if file.channels == 2 else [None]
-                return [self._sound(path.stem, read_span(file, self._rate, 0, None, own), own) for own in channels]
+                levels = loudness(file) if file.channels == 2 else np.empty((0, 1))
+                sounds = []
+                for channel in sides(levels):
+                    sound = self._sound(path.stem, read_span(file, self._rate, 0, None, channel))
+                    sounds.append(
+                        sound if channel is None else sound._replace(channel=channel, spans=turns(levels[:, channel]))
+                    )
+                return sounds
         except AudioError as error:
             return error
 
@@ -120,10 +127,10 @@ class Model:
         acoustic = self.recognizer.acoustic
         return acoustic.sample_rate if isinstance(acoustic, NeuralModel) else self.features.sample_rate
 
-    def _sound(self, name: str, samples: FloatArray, channel: int | None = None) -> _Sound:
+    def _sound(self, name: str, samples: FloatArray) -> _Sound:
         frames = self.mfcc(resample(samples, self._rate, self.features.sample_rate))
         kept = samples if isinstance(self.recognizer.acoustic, NeuralModel) else np.empty(0, np.float32)
-        return _Sound(name, frames, kept, len(samples) / self._rate, channel)
+        return _Sound(name, frames, kept, len(samples) / self._rate, [slice(0, len(frames))])
 
     def hear(self, clips: Sequence[FloatArray], rate: int) -> list[Turn]:
         """As detectors read them. Each clip is a new speaker's, and gives one turn if it lasts 30 s at most."""
@@ -144,17 +151,17 @@ class Model:
         return [replace(result, act=d.act, scores=d.scores, slots=d.slots) for result, d in decided]
 
     def _turns(self, heard: Sequence[_Sound], same_speaker: bool) -> list[tuple[_Span, Turn]]:
-        spans, lengths, speakers, clips = [], [], [], []
-        for number, (name, frames, samples, seconds, channel) in enumerate(heard):
-            for part in split_at_pauses(frames[:, 0]):
+        spans, parts, speakers, clips = [], [], [], []
+        for number, (name, frames, samples, seconds, spoken, channel) in enumerate(heard):
+            for part in split_spans(frames[:, 0], spoken):
                 start, end = part.start * FRAME_SHIFT, seconds if part.stop == len(frames) else part.stop * FRAME_SHIFT
                 spans.append(_Span(name, round(start, 2), round(end, 2), channel))
-                lengths.append(part.stop - part.start)
+                parts.append(frames[part])
                 speakers.append(f"side {channel}" if same_speaker else str(number))
                 clips.append(
                     partial(resample, samples[round(start * self._rate) : round(end * self._rate)], self._rate)
                 )
-        speech = Speech.join(Cepstra.of(np.concatenate([sound.frames for sound in heard]), lengths, speakers), clips)
+        speech = Speech.join(Cepstra.of(np.concatenate(parts), list(map(len, parts)), speakers), clips)
         transforms = self.recognizer.adapt(speech, self.executor)
 
         def decode(batch: slice) -> list[Turn]:

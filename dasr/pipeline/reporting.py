@@ -48,8 +48,10 @@ def write_report(work: WorkDir, options: ReportOptions, lexicon: Path | None, ac
 def _decoded(
     work: WorkDir, name: str, cases: Sequence[Case], keys: set[str]
 ) -> tuple[dict[str, Turn], dict[str, dict[str, Any]]]:
-    """The turns with these ids, and the views of their word lattices."""
-    utterances = {index: case.utterance for index, case in enumerate(cases) if case.utterance.id in keys}
+    """The turns with these ids, with their whole dialogues, and the views of their word lattices."""
+    every = [case.utterance for case in cases]
+    dialogues = {u.dialogue for u in every if u.id in keys} - {None}
+    utterances = {index: u for index, u in enumerate(every) if u.id in keys or u.dialogue in dialogues}
     folder, places = work.input(f"exp/{{model}}/decode/{name}"), {index: at for at, index in enumerate(utterances)}
     frame_shift, heard, views = read_json(work.input(f"export/{name}/words/info.json"))["frame_shift"], {}, {}
     for unit in work.decoded_units():
@@ -57,7 +59,8 @@ def _decoded(
         lattices = {index: lattice for index, lattice in stored_lattices(folder, unit) if index in utterances}
         heard[unit] = {places[index]: from_lattice(own, readout, HYPOTHESES) for index, own in lattices.items()}
         if unit == "words":
-            views = {utterances[index].id: lattice_view(own, readout, frame_shift) for index, own in lattices.items()}
+            shown = ((every[index].id, own) for index, own in lattices.items() if every[index].id in keys)
+            views = {key: lattice_view(own, readout, frame_shift) for key, own in shown}
     turns = make_turns(list(utterances.values()), heard["words"], heard.get("phones", {}))
     return {turn.id: turn for turn in turns}, views
 

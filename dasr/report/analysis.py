@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from statistics import fmean
 from zlib import crc32
 
@@ -16,7 +16,7 @@ from dasr.report.table import Table
 
 LEAST_SPEAKERS = 10  # to resample them, and not utterances
 MOST_ROWS = 40
-ERROR_EDGES = 0.001, 0.15, 0.35, 0.6  # of an utterance's word error
+ERROR_GROUPS = 4
 CALIBRATION_BINS = 10
 LEAST_TURNS = 5  # for a point of a chart
 
@@ -56,12 +56,11 @@ def confusion_table(cases: Sequence[Case]) -> Table | None:
 
 
 def accuracy_chart(cases: Sequence[Case]) -> Chart | None:
-    """Utterances are grouped by their own word error."""
-    bins = defaultdict(list)
-    for case in cases:
-        if case.right and case.words:
-            bins[np.searchsorted(ERROR_EDGES, case.errors / case.words)].append(case)
-    groups = [own for _, own in sorted(bins.items()) if len(own) >= LEAST_TURNS]
+    """The utterances with no word error are one point. The rest are grouped by their own."""
+    scored = sorted((case for case in cases if case.right and case.words), key=lambda case: case.errors / case.words)
+    clean = sum(not case.errors for case in scored)
+    edges = np.linspace(clean, len(scored), 1 + np.clip((len(scored) - clean) // LEAST_TURNS, 1, ERROR_GROUPS))
+    groups = [scored[first:stop] for first, stop in pairwise([0, *edges.round().astype(int)]) if first < stop]
     errors = [percent(sum(case.errors for case in own), sum(case.words for case in own)) for own in groups]
     lines = {
         name: [

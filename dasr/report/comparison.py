@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
             for name, own in self.differences.items()
             for run, one in zip(self.runs[1:], own[1:], strict=True)
         ]
-        note = f"Paired tests on shared utterances: a t-test for words, McNemar's for acts. Significant is p < {SIGNIFICANT}."
+        note = f"Tests are paired: a t-test for words, and McNemar's for acts. Significant is p < {SIGNIFICANT}."
         tests = Table(f"Against {self.runs[0]}", ["figure", "run", "utterances", "change", "p", ""], rows, [note])
         parts = [options.text() if self.options else "No option differs.", figures.text(), *[tests.text()] * bool(rows)]
         return "\n\n".join(parts)
@@ -77,7 +77,7 @@ def _verdict(one: Difference | None) -> list[str]:
 
 
 def _figures(results: Results) -> dict[str, float]:
-    figures, acts = {}, results.get("acts", {})
+    figures, acts = dict[str, float](), results.get("acts", {})
     for name, units in results.get("models", {}).get(results.get("model"), {}).get("scores", {}).items():
         figures |= {f"{name} {unit[:-1]} error": own["error"] for unit, own in units.items() if "error" in own}
     if not acts.get("discovered"):

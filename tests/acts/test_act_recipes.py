@@ -134,11 +134,11 @@ def test_slots_are_read_from_a_table_and_the_systems_are_context(corpus):
     system, user = [turn["id"] for turn in demo_turns() if turn["split"] == "train"][:2]
     table = corpus / "train/utt2slots"
     table.write_text(f'{system} [{{"act": "greet"}}]\n{user}\t[{{"act": "ask", "slot": "n", "value": 2}}, ["bye"]]\n')
-    (found,) = [u for u in read_data_dir(corpus / "train") if u.id == user]
+    (found,) = [u for u in read_data_dir(corpus / "train", []) if u.id == user]
     assert (found.slots, found.context_slots) == ((Slot("ask", "n", "2"), Slot("bye")), (Slot("greet"),))
     table.write_text(f"{user} food=thai\n")
-    with pytest.raises(dasr.UserError, match="utt2slots, line 1: expected"):
-        read_data_dir(corpus / "train")
+    read_data_dir(corpus / "train", problems := [])
+    assert "utt2slots, line 1: expected" in problems[0]
 
 
 def write_json(path, content):

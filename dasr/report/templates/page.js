@@ -1,6 +1,8 @@
 "use strict";
 // A corpus's text reaches the page only as text nodes.
 const exhibits = JSON.parse(document.getElementById("exhibits").textContent);
+const gravity = (one) => 4 * (one.right.act === false) + 2 * (one.errors > 0) + Object.values(one.right).includes(false);
+exhibits.sort((a, b) => gravity(b) - gravity(a));
 const filters = document.getElementById("filters");
 const SVG = new Set(["svg", "path", "circle", "text", "title"]);
 
@@ -15,8 +17,8 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const titled = (title, ...nodes) => [make("h3", {}, title), ...nodes];
 const scrolled = (node) => make("div", { class: "scroll" }, node);
 const marked = (text, wrong) => make("span", { class: wrong ? "wrong" : "" }, text);
-const table = (rows) =>
-  scrolled(make("table", { class: "prose" }, rows.map((row) => make("tr", {}, row.map((cell) => make("td", {}, cell))))));
+const table = (rows, kind = "") =>
+  scrolled(make("table", { class: `prose ${kind}` }, rows.map((row) => make("tr", {}, row.map((cell) => make("td", {}, cell))))));
 
 function spectrogram({ bins, shades }) {
   const bytes = atob(shades), width = bytes.length / bins, image = new ImageData(width, bins);
@@ -91,7 +93,7 @@ function decision(one) {
     ["final", marked(one.act, one.right.act === false), one.scores.map(([act, p]) => `${act} ${percent(p)}`).join(", ")],
     ...(slots ? [["slots", "", slots]] : []),
     ...one.detectors.map(([name, act, items]) => [name, marked(act, one.right[name] === false), evidence(items)]),
-  ]);
+  ], "decision");
 }
 
 function show(one, button) {

@@ -15,7 +15,7 @@ import pytest
 import soundfile
 import yaml
 
-DEMO = Path(__file__).resolve().parents[1] / "recipes" / "demo"
+DEMO = Path(__file__).resolve().parents[2] / "recipes" / "demo"
 CORPUS = DEMO / "corpus"
 
 Rows = list[dict[str, str]]

@@ -61,7 +61,7 @@ def last_field(value):
         ("segments", last_field("1,5"), r"segments, line 2: expected"),
         ("segments", lambda line: line.replace(" train_000 ", " nowhere "), 'line 2: the recording "nowhere"'),
         ("text", lambda _: "train_000_01 again", r"text, line 2: .* also on line 1"),
-        ("utt2spk", lambda _: "", r"utt2spk gives no speaker for 1 .*\n.*segments, line 2"),
+        ("utt2spk", lambda _: "", "segments, line 2: utt2spk gives no speaker"),
         ("utt2dialogue", last_field("first"), "utt2dialogue, line 2: expected"),
         ("wav.scp", last_field("missing.wav"), r"cannot be used(.|\n)*missing.wav is not a file"),
         ("wav.scp", last_field(__file__), "test_corpus.py is not readable audio"),
@@ -81,8 +81,7 @@ def test_commands_run_only_when_allowed(corpus, tmp_path):
     assert read_utterances(prepare(corpus, tmp_path, "corpus.allow_commands=true"), "dev")[0].end > 0
 
 
-def test_odd_test_utterances_all_get_a_line_and_failures_count_as_errors(corpus, work, monkeypatch, capsys):
-    monkeypatch.setattr("dasr.corpus.utterance.MOST_UNREADABLE", 0.1)
+def test_odd_test_utterances_all_get_a_line_and_failures_count_as_errors(corpus, work, capsys):
     extra = {
         "wav.scp": "broken missing.wav",
         "segments": "broken broken 0 1\ntiny test_000 0.5 0.51\nfive test_000 0 0.065\nunlabelled test_001 0 -1",
