@@ -10,8 +10,7 @@ from typing import Any
 import click
 from kaldi import Kaldi, archive
 from matplotlib.figure import Figure
-from process import markdown, run_dasr, seconds
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown, run_dasr, seconds
 
 from dasr.core.files import read_json
 

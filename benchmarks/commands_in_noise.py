@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 from pretrained import greedy, network_scores, read_set
-from process import markdown
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown
 
 import dasr
 from dasr.acts.decision import Decision

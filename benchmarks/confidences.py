@@ -10,8 +10,7 @@ import click
 import kaldialign
 import numpy as np
 from kaldi import LM_WEIGHTS, Kaldi, archive
-from process import markdown
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown
 
 import dasr
 from dasr.core.files import keyed_lines

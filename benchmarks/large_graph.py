@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 from kaldi import Kaldi
-from process import markdown, run_dasr
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown, run_dasr
 
 from dasr.core.files import read_json, write_lines
 from dasr.corpus.utterance import read_utterances

@@ -10,8 +10,7 @@ import time
 from pathlib import Path
 
 import click
-from process import markdown, timed
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown, timed
 
 import dasr
 from dasr.core.files import keyed_lines, write_lines

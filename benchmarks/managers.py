@@ -8,8 +8,7 @@ from pathlib import Path
 import click
 import matplotlib.pyplot as plt
 import numpy as np
-from process import markdown
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown
 
 import dasr
 from dasr.corpus.utterance import read_utterances

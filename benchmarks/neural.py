@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import click
-from process import markdown, run_dasr, seconds
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown, run_dasr, seconds
 
 import dasr
 from dasr.core.device import gpu_absence

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 import click
 import numpy as np
-from process import markdown
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown
 
 import dasr
 from dasr.acoustic.interface import Scores

@@ -10,9 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import click
 import psutil
 
 SAMPLE_SECONDS = 0.25
+FOLDER = click.Path(path_type=Path, resolve_path=True)
 
 
 class Usage(NamedTuple):

@@ -4,8 +4,8 @@ import filecmp
 from pathlib import Path
 
 import click
-from process import markdown, run_dasr, seconds
-from versus_kaldi import FOLDER, same_sizes
+from process import FOLDER, markdown, run_dasr, seconds
+from versus_kaldi import same_sizes
 
 from dasr.core.files import keyed_lines, write_lines
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from process import markdown
-from versus_kaldi import FOLDER
+from process import FOLDER, markdown
 
 import dasr
 from dasr.acoustic.interface import SpeakerTransforms

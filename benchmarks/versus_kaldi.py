@@ -7,14 +7,13 @@ from pathlib import Path
 
 import click
 from kaldi import Kaldi
-from process import markdown, run_dasr, seconds
+from process import FOLDER, markdown, run_dasr, seconds
 
 from dasr.core.files import read_json, write_json
 from dasr.corpus.utterance import read_utterances
 
 MODELS = ("mono", "tri1", "tri2", "tri3")
 STEPS = {"mono": "04_train_mono", "tri1": "05_train_tri1", "tri2": "05_train_tri2", "tri3": "06_train_tri3"}
-FOLDER = click.Path(path_type=Path, resolve_path=True)
 
 
 def same_sizes(leaves: int, gaussians: int) -> dict[str, object]:

@@ -1,3 +1,4 @@
-from dasr.cli import main
+from dasr.cli import launch
 
-main(prog_name="dasr")
+if __name__ == "__main__":
+    launch()

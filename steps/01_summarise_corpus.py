@@ -18,7 +18,10 @@ def summarise_corpus(work: WorkDir, lexicon: Path | None) -> Figures:
     counts: dict[str, Counter[str]] = {}
     for name in work.corpus["sets"]:
         rows = read_json_lines(manifest_path(work.input("data/manifests"), "supervisions", name))
-        counts[name] = Counter(filter(None, (bare(word) for row in rows for word in tokens(row.get("text", "")))))
+        written, counts[name] = Counter(word for row in rows for word in tokens(row.get("text", ""))), Counter()
+        for word, count in written.items():
+            counts[name][bare(word)] += count
+        del counts[name][""]
     every = sum(counts.values(), Counter[str]())
     pronouncer = choose_pronouncer(counts["train"], work.corpus_file("lexicon", lexicon), list(every), guess=False)
     unknown = [word for word, _ in every.most_common() if pronouncer.lacks(word)]

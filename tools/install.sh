@@ -52,6 +52,7 @@ echo "Installing dasr into $venv. The first time, this takes a few minutes."
 [ -z "${DASR_TORCH:-}" ] || "$venv/bin/python" -m pip install --quiet $DASR_TORCH
 extras=$(IFS=,; echo "$*")
 "$venv/bin/python" -m pip install --quiet --editable "$root${extras:+[$extras]}"
+"$venv/bin/python" -m compileall -q "$root/dasr" || true # as pip does for what it copies
 for extra in core "$@"; do
   echo "$wanted" >"$stamps/$extra"
 done

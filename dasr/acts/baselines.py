@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import logsumexp, softmax
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 from dasr.acts.detector import Arrays
 from dasr.acts.history import ActHistory
@@ -152,6 +150,8 @@ class MaxEnt(_Bag):
     """Maximum entropy, on keywords."""
 
     def _learn(self, examples: csr_matrix, labels: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
+        from sklearn.linear_model import LogisticRegression
+
         return linear_weights(LogisticRegression(C=3, max_iter=200), examples, labels, shares, len(self.classes_))
 
 
@@ -162,4 +162,6 @@ class WordSvm(_Bag):
         return zip(sentence)
 
     def _learn(self, examples: csr_matrix, labels: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
+        from sklearn.svm import LinearSVC
+
         return linear_weights(LinearSVC(C=0.3, random_state=0), examples, labels, shares, len(self.classes_))

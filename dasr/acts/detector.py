@@ -1,17 +1,17 @@
 """What every detector shares: labels, probabilities and saved state."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar, dataclass_transform
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 
+from dasr.acts.estimator import Estimator
 from dasr.acts.tuning import UNSEEN
 from dasr.acts.turn import Dialogues, Turn
 from dasr.core.arrays import FloatArray, IntArray
@@ -20,16 +20,9 @@ from dasr.lattice.hypothesis import Hypothesis
 
 Arrays = Mapping[str, NDArray[Any]]
 MOST_EXPLAINED = 100  # words
-Class = TypeVar("Class")
 
 
-@dataclass_transform()
-def estimator(cls: type[Class]) -> type[Class]:
-    """Makes a constructor that only stores the annotated parameters, as scikit-learn asks."""
-    return dataclass(eq=False, repr=False)(cls)
-
-
-class Detector(ClassifierMixin, BaseEstimator, ABC):
+class Detector(Estimator):
     """A scikit-learn classifier over sequences of turns.
 
     After `fit`, `classes_` lists the acts, `weights_` holds the values that dev data may move,
@@ -49,6 +42,7 @@ class Detector(ClassifierMixin, BaseEstimator, ABC):
                 raise UserError(f"There are {len(some)} {name} turns but {len(their_acts)} acts. Give one act a turn.")
         names, labels = np.unique(np.asarray(acts), return_inverse=True)
         self.set_acts(names.tolist())
+        import_module("sklearn.svm")  # now, since the limit below reaches only the libraries that are loaded
         # Threads are the detectors' own, so that sums do not depend on their number.
         with threadpool_limits(1):
             scores = self._fit(turns, labels.tolist(), Dialogues(dev), self.labels_of(dev_acts))
@@ -67,6 +61,8 @@ class Detector(ClassifierMixin, BaseEstimator, ABC):
     def predict_log_proba(self, turns: Sequence[Turn]) -> FloatArray:
         """(turns, acts). Earlier turns of each dialogue are classified too, once, since their acts are the history."""
         if "classes_" not in vars(self):
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
         scores = self._scores(Dialogues(turns, self.memo_key_))
         for turn, label in zip(turns, scores.argmax(axis=1).tolist(), strict=True):

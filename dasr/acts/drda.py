@@ -9,7 +9,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import log_softmax, softmax
 
-from dasr.acts.detector import Arrays, estimator
+from dasr.acts.detector import Arrays
+from dasr.acts.estimator import estimator
 from dasr.acts.history import ActHistory
 from dasr.acts.linear import minimise
 from dasr.acts.options import DrdaFeatures

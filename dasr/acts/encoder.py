@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from dasr.acts.detector import Arrays, Detector, estimator
+from dasr.acts.detector import Arrays, Detector
+from dasr.acts.estimator import estimator
 from dasr.acts.tuning import fit_weights
 from dasr.acts.turn import Dialogues, Turn
 from dasr.core.arrays import FloatArray, IntArray

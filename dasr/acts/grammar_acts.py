@@ -70,6 +70,6 @@ def load_acts(folder: Path, n_jobs: int = 1, device: str = "cpu") -> "ActModel |
         return GrammarActs(read_grammar(folder / GRAMMAR), float(read_json(folder / SETTINGS)["threshold"]))
     if not folder.is_dir():
         return None
-    from dasr.acts.model import ActModel  # scikit-learn takes a second to import
+    from dasr.acts.model import ActModel  # SciPy is slow to import
 
     return ActModel.load(folder, n_jobs, device)

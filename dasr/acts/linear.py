@@ -5,15 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
-from sklearn.exceptions import ConvergenceWarning
 
 from dasr.core.arrays import FloatArray, IntArray
 
 
 def minimise(loss: Callable[[FloatArray], tuple[float, FloatArray]], start: FloatArray, steps: int) -> FloatArray:
     """By L-BFGS. `loss` gives its value and its gradient."""
+    from scipy.optimize import minimize
 
     def flat(weights: FloatArray) -> tuple[float, FloatArray]:
         value, gradient = loss(weights.reshape(start.shape))
@@ -29,6 +28,8 @@ def linear_weights(
     model: Any, examples: csr_matrix, labels: IntArray, shares: FloatArray, acts: int
 ) -> tuple[FloatArray, FloatArray]:
     """Fits a scikit-learn linear classifier: its weights as (features, acts), and its biases."""
+    from sklearn.exceptions import ConvergenceWarning
+
     weights = np.zeros((examples.shape[1] + 1, acts), np.float32)
     if examples.shape[1] and len(set(labels.tolist())) > 1:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

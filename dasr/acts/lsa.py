@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.cluster import KMeans
 
-from dasr.acts.detector import Arrays, estimator
+from dasr.acts.detector import Arrays
+from dasr.acts.estimator import estimator
 from dasr.acts.options import LsaFeatures
 from dasr.acts.parser import Parser, parse
 from dasr.acts.partial_sentences import Feature, PartialSentences, WholeSentences
@@ -125,6 +125,8 @@ class Lsa(SentenceDetector):
 
 def _clusters(points: csr_matrix, weights: FloatArray, most: int) -> IntArray:
     """Numbered from 0. On unit vectors, distance follows the cosine."""
+    from sklearn.cluster import KMeans
+
     distinct = len({row.tobytes() for row in np.split(points.indices, points.indptr[1:-1])})
     size = min(most, distinct // SENTENCES_EACH)
     if size < 2:

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from dasr.acts.linear import minimise
 from dasr.core.arrays import FloatArray, IntArray
@@ -60,6 +58,9 @@ def solve_exactly(
     gram: FloatArray, columns: IntArray, examples: Examples, context_weight: float, cost: float, n_jobs: int
 ) -> Machines:
     """With the hinge loss. `columns` gives each example's row and column of `gram`."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     contexts = examples.contexts
     factors = {context: np.where(contexts == context, 1, 1 - context_weight) for context in set(contexts.tolist())}
     matrix = np.empty((len(columns), len(columns)))  # float64, which libsvm reads without a copy

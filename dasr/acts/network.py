@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy.special import expit, log_softmax
 
-from dasr.acts.detector import estimator
+from dasr.acts.estimator import estimator, threads_of
 from dasr.acts.features import Bag, joined, matrix, vocabulary
 from dasr.acts.layers import Inputs, forward
 from dasr.acts.slot_detector import SlotDetector
@@ -50,7 +49,7 @@ class Network(SlotDetector):
         keys = vocabulary([*bags, *(bag for *_, bag in found)], 1 + (len(turns) >= LEAST_TURNS))
         pairs = [(owner, phrase) for owner, phrase, _ in found]
         targets = Targets.of([turn.slots for turn in examples], own_labels, shares, pairs, self.table_)
-        sizes = self.size, self.epochs, self.networks, effective_n_jobs(self.n_jobs)
+        sizes = self.size, self.epochs, self.networks, threads_of(self.n_jobs)
         return {"keys": keys} | train_networks(_inputs(bags, windows, found, keys), targets, *sizes)
 
     def _read(self, turns: Sequence[Turn]) -> tuple[list[Bag], IntArray, list[tuple[int, str, Bag]]]:

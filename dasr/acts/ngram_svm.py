@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 from scipy.special import expit
-from sklearn.svm import LinearSVC
 
-from dasr.acts.detector import Arrays, estimator
+from dasr.acts.detector import Arrays
+from dasr.acts.estimator import estimator
 from dasr.acts.features import Bag, joined, matrix, vocabulary
 from dasr.acts.linear import linear_weights
 from dasr.acts.slot_detector import SlotDetector
@@ -32,6 +32,8 @@ class NgramSvm(SlotDetector):
     cost: float = 0.03
 
     def _learn(self, turns: Sequence[Turn], labels: list[int]) -> dict[str, Any]:
+        from sklearn.svm import LinearSVC
+
         bags = list(map(self._bag, turns))
         keys = vocabulary(bags, 1 + (len(turns) >= LEAST_TURNS))
         examples, known = matrix(bags, keys).astype(float), [turn.slots is not None for turn in turns]

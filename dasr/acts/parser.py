@@ -1,7 +1,11 @@
 """The default parser: textblob's English tagger and chunker, and jieba's Mandarin tags. Neither needs a download."""
 
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from dasr.acts.sentences import FILLER, Sentence, is_class
@@ -10,6 +14,8 @@ from dasr.lang.text import has_han
 
 # Gives each token's (phrase, tag): the A and B of its rule A -> B -> token.
 Parser = Callable[[Sentence], Sequence[tuple[str, str]]]
+
+_LOADING = threading.Lock()
 
 # By the first letter of jieba's tag.
 MANDARIN_PHRASES = (
@@ -44,11 +50,23 @@ def parse_mandarin(sentence: Sentence) -> Sequence[tuple[str, str]]:
     return list(zip(phrases, tags, strict=True))
 
 
-@cache
 def _textblob() -> Any:
-    from textblob.en import parser  # late, because it brings in all of nltk
+    with _LOADING:
+        return _load_textblob()
 
-    return parser
+
+@cache
+def _load_textblob() -> Any:
+    """Its English parser needs none of nltk, which takes over a second to import. So the package's own module,
+    which would import that, is passed over; and it is then forgotten, so that anyone else gets it whole."""
+    if "textblob" in sys.modules or not (spec := find_spec("textblob")):
+        return import_module("textblob.en").parser
+    sys.modules["textblob"] = module_from_spec(spec)
+    try:
+        return import_module("textblob.en").parser
+    finally:
+        for name in [name for name in sys.modules.copy() if name.partition(".")[0] == "textblob"]:
+            del sys.modules[name]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -7,10 +7,10 @@ from itertools import accumulate, combinations
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy.special import softmax
 
-from dasr.acts.detector import Arrays, Detector, estimator
+from dasr.acts.detector import Arrays, Detector
+from dasr.acts.estimator import estimator, threads_of
 from dasr.acts.lattice_kernel import expected_sums
 from dasr.acts.machines import Examples, LandmarkSpace, Machines, solve_exactly
 from dasr.acts.options import SvmForm
@@ -75,9 +75,7 @@ class PhoneSvm(Detector):
 
     def _fit(self, turns: Sequence[Turn], labels: list[int], dev: Dialogues, dev_labels: IntArray) -> FloatArray:
         self._learn_symbols(turns)
-        device = (
-            CPU if self.device == "cpu" or effective_n_jobs(self.n_jobs) >= GPU_THREADS else TorchDevice(self.device)
-        )
+        device = CPU if self.device == "cpu" or threads_of(self.n_jobs) >= GPU_THREADS else TorchDevice(self.device)
         contexts = list(map(self._context, turns, previous_labels(turns, labels)))
         best = {(phones, *key) for turn, *key in zip(turns, contexts, labels, strict=True) for phones in _said(turn, 1)}
         exact = self.form == "exact" or (self.form == "auto" and len(best) <= self.max_strings)
@@ -179,7 +177,7 @@ class PhoneSvm(Detector):
         own_strings, own_contexts, own_labels = zip(*counts, strict=True)
         repeats = np.array(list(counts.values()), float)
         examples = Examples(np.array(own_contexts), np.array(own_labels), repeats, len(self.classes_))
-        strings, jobs = self.kernel_.prepare(own_strings), effective_n_jobs(self.n_jobs)
+        strings, jobs = self.kernel_.prepare(own_strings), threads_of(self.n_jobs)
         gram = self.kernel_.gram(strings, jobs, device)
         return strings, lambda weight: solve_exactly(gram, strings.numbers, examples, weight, self.cost, jobs)
 
@@ -205,7 +203,7 @@ class PhoneSvm(Detector):
             values[row] = _shares(self._likelihoods(turn), self.acoustic_scale) @ own
         own_contexts, own_labels = np.array([key[:2] for key in keys]).T
         examples = Examples(own_contexts, own_labels, np.array([weights[key] for key in keys]), len(self.classes_))
-        space = LandmarkSpace(self.kernel_.gram(strings, effective_n_jobs(self.n_jobs), device), values, examples)
+        space = LandmarkSpace(self.kernel_.gram(strings, threads_of(self.n_jobs), device), values, examples)
         return strings, lambda weight: space.solve(weight, self.landmark_cost)
 
     def _tune(
@@ -236,7 +234,7 @@ class PhoneSvm(Detector):
             rows = self.kernel_.prepare([self._encode(hypothesis.tokens) for some in lists for hypothesis in some])
             graphs = [turn.phone_graph if self.lattices else None for turn in batch]
             if not all(graphs):
-                values = self.kernel_.cross(rows, columns, effective_n_jobs(self.n_jobs), device)
+                values = self.kernel_.cross(rows, columns, threads_of(self.n_jobs), device)
             numbers = np.split(rows.numbers, offsets_of([len(some) for some in lists])[1:-1])
             for graph, some, own in zip(graphs, lists, numbers, strict=True):
                 if graph:  # its norms and its length are its best hypotheses', on average

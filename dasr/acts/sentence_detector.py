@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import entr
 
-from dasr.acts.detector import Detector, estimator
+from dasr.acts.detector import Detector
 from dasr.acts.entities import Entities, lower_case
+from dasr.acts.estimator import estimator
 from dasr.acts.partial_sentences import Feature
 from dasr.acts.sentences import Reader, Sentence, is_class, least_confidence
 from dasr.acts.turn import Turn

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dasr.acts.detector import Arrays, Detector, estimator
+from dasr.acts.detector import Arrays, Detector
+from dasr.acts.estimator import estimator
 from dasr.acts.features import Features
 from dasr.acts.slots import Chances, SlotTable
 from dasr.acts.tuning import fit_weights

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from dasr.core.arrays import FloatArray, IntArray
@@ -25,6 +24,8 @@ def fit_weights(scores: Callable[[Weights], FloatArray], start: Weights, labels:
 
     The prior keeps the weights finite when dev has no errors. A weight that starts at 0 stays there.
     """
+    from scipy.optimize import minimize
+
     if not (labels != UNSEEN).any():
         return dict(start)
 

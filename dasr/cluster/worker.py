@@ -5,6 +5,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,6 +76,7 @@ def take_gpu(rank: int, count: Callable[[], int]) -> None:
 
 @cache
 def _device(name: str, rank: int) -> Device:
+    import_module("scipy.linalg")  # its BLAS, too
     threadpool_limits(1, "blas")  # it rounds differently with each number of threads
     if name == "cpu":
         return CPU

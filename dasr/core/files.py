@@ -139,7 +139,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
-    write_lines(path, (json.dumps(row, ensure_ascii=False) for row in rows))
+    write_lines(path, map(json.JSONEncoder(ensure_ascii=False).encode, rows))
 
 
 def read_json(path: Path) -> Any:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
@@ -40,6 +41,8 @@ def read_data_dir(
         "reco2file_and_channel": _ctm,
         "utt2dialogue": _place,
         "utt2slots": parse_slots,
+        "utt2spk": sys.intern,
+        "utt2act": sys.intern,
         "utt2role": str.lower,
         "utt2emotion": str.lower,
     }
@@ -67,7 +70,8 @@ def read_data_dir(
             )
 
     def value(name: str, key: str) -> Any:
-        return tables[name].get(key, (0, None))[1]
+        """An utterance's own are given once, and freed: a million lines take a gigabyte."""
+        return (tables[name].pop if name in TABLES else tables[name].get)(key, (0, None))[1]
 
     def row(
         key: str,
@@ -99,16 +103,18 @@ def read_data_dir(
         )
 
     rows, listed = [], str(folder / index)
-    for key, (number, own) in tables[index].items():
+    has_speakers, keys = bool(tables["utt2spk"]), list(tables[index])
+    unlisted = [row(key, "", key, NO_AUDIO) for key in systems if key not in tables[index]]
+    for key in keys:
+        number, own = tables[index].pop(key) if index == "segments" else tables[index][key]
         origin = f"{listed}, line {number}"
         recording, *place = own if index == "segments" and own else [key]
-        if tables["utt2spk"] and not value("utt2spk", key) and (spoken or key not in systems):
+        if has_speakers and not tables["utt2spk"].get(key, (0, ""))[1] and (spoken or key not in systems):
             problems.append(f'{origin}: utt2spk gives no speaker for "{key}".')
         if spoken and own and recording not in tables["wav.scp"]:
             problems.append(f'{origin}: the recording "{recording}" is not in wav.scp.')
         elif not spoken or (own and value("wav.scp", recording)):
             rows.append(row(key, origin, recording, value("wav.scp", recording) or NO_AUDIO, *place))
-    unlisted = [row(key, "", key, NO_AUDIO) for key in systems if key not in tables[index]]
     return list(filter(None, with_contexts(rows + unlisted, known, spoken)[: len(rows)]))
 
 
@@ -129,7 +135,7 @@ def _segment(rest: str) -> tuple[str, float, float | None, int | None]:
             raise ValueError
     except ValueError:
         raise ValueError('expected "ID RECORDING START END [CHANNEL]", with times such as 1.25.') from None
-    return recording, start, None if end == -1 else end, channel
+    return sys.intern(recording), start, None if end == -1 else end, channel
 
 
 def _ctm(rest: str) -> str:

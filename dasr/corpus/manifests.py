@@ -1,8 +1,6 @@
 """What a reader returns, and saving it as lhotse manifests."""
 
-import gzip
 import io
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +10,10 @@ import numpy as np
 import soundfile
 
 from dasr.core.arrays import FloatArray
-from dasr.core.files import file_name
+from dasr.core.files import file_name, write_json_lines
 from dasr.corpus.audio import Source
 from dasr.corpus.utterance import LABELS, NO_AUDIO, Utterance, manifest_path
 from dasr.corpus.validation import Header, Headers, by_speaker, validate
-
-_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 class Manifests(NamedTuple):
@@ -58,8 +54,10 @@ def save_manifests(manifests: Manifests, folder: Path, name: str) -> None:
     """A speaker's utterances are adjacent. Rows are written directly: lhotse's objects would take 2 GB a million."""
     utterances, headers = sorted(manifests.utterances, key=by_speaker), manifests.headers
     sources = {u.recording: u.audio for u in utterances if u.audio != NO_AUDIO}
-    _save(manifest_path(folder, "recordings", name), (_recording(k, s, headers[s]) for k, s in sources.items()))
-    _save(manifest_path(folder, "supervisions", name), _supervisions(utterances, headers))
+    write_json_lines(
+        manifest_path(folder, "recordings", name), (_recording(k, s, headers[s]) for k, s in sources.items())
+    )
+    write_json_lines(manifest_path(folder, "supervisions", name), _supervisions(utterances, headers))
 
 
 def _recording(key: str, source: Source, header: Header) -> dict[str, Any]:
@@ -91,13 +89,6 @@ def _supervisions(utterances: Iterable[Utterance], headers: Headers) -> Iterator
         if custom := {label: value for label in LABELS if (value := getattr(u, label)) is not None}:
             row["custom"] = custom
         yield row
-
-
-def _save(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    """With no time stamp, so that the same corpus gives the same bytes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
-        file.writelines(f"{_JSON.encode(row)}\n".encode() for row in rows)
 
 
 def save_recording(

@@ -9,6 +9,7 @@ LOUDNESS_RATE = 100  # values a second, as there are frames
 MOST_CORRELATION = 0.5  # of two sides' loudness
 LEAST_LEVEL = 0.03  # of the quieter side, against the louder
 LEAST_RANGE = 3.0  # of a side's peaks over its lulls; steady noise has less
+RANKS = 10, 99.5  # the percentiles of lulls and of peaks
 LEAST_GAP, MARGIN, LEAST_TURN = 100, 15, 8  # in frames: between turns, around one, and of sound in one
 
 
@@ -33,7 +34,7 @@ def sides(levels: FloatArray) -> list[int | None]:
     """
     if levels.shape[1] != 2 or len(levels) < LOUDNESS_RATE // 2 or not np.isfinite(levels).all():
         return [None]
-    lulls, peaks = np.percentile(levels, [10, 99.5], axis=0)
+    lulls, peaks = (np.percentile(levels, rank, axis=0) for rank in RANKS)
     if peaks.min() <= LEAST_LEVEL * peaks.max() or (peaks < LEAST_RANGE * lulls).any():
         return [None]
     return [0, 1] if np.corrcoef(levels.T)[0, 1] < MOST_CORRELATION else [None]
@@ -41,7 +42,7 @@ def sides(levels: FloatArray) -> list[int | None]:
 
 def turns(level: FloatArray) -> list[slice]:
     """Where one side speaks. Its silence, while the other does, would skew its mean."""
-    lull, peak = np.percentile(level, [10, 99.5])
+    lull, peak = np.percentile(level, RANKS)
     loud = np.flatnonzero(level > min(max(LEAST_RANGE * lull, LEAST_LEVEL * peak), peak / 2))
     runs = np.split(loud, np.flatnonzero(np.diff(loud) > LEAST_GAP) + 1)
     found = [

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 from dasr.core.errors import UserError, listing
@@ -20,7 +19,6 @@ ALWAYS_TOLERATED = 3  # in a set of at least ten times as many
 LONGEST_RECORDING = 24 * 3600
 LONGEST_ID = 200  # bytes, so that it can name a file
 MOST_SHOWN = 100
-BATCH_FILES = 64
 
 
 class Header(NamedTuple):
@@ -56,10 +54,12 @@ def validate(
     sets: Mapping[str, Sequence[Utterance]], found: Sequence[str] = (), longest: float = LONGEST_SECONDS
 ) -> Headers:
     """Unreadable audio alone is not refused here, but has a header with a `problem`. `found` are a reader's own."""
-    sources = list({utterance.audio: None for utterances in sets.values() for utterance in utterances})
-    batches = (sources[first : first + BATCH_FILES] for first in range(0, len(sources), BATCH_FILES))
-    read = Executor().stream(lambda batch: list(map(_read_header, batch)), batches)
-    headers, problems = dict(zip(sources, chain.from_iterable(read), strict=True)), list(found)
+    problems, sources = list(found), dict.fromkeys(u.audio for utterances in sets.values() for u in utterances)
+    commands = [source for source in sources if source.is_command]
+    headers = dict(zip(commands, Executor().map(_read_header, commands), strict=True))
+    # soundfile opens one file at a time, so threads would only wait for each other.
+    headers |= ((source, _read_header(source)) for source in sources if not source.is_command)
+    del sources
     for utterances in sets.values():
         problems += _clashes(utterances)
         problems += [f"{u.origin}: {cause}" for u in utterances if (cause := _fault(u, headers[u.audio], longest))]

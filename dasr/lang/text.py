@@ -23,6 +23,8 @@ def is_mark(word: str) -> bool:
 
 
 def tokens(text: str) -> list[str]:
+    if "[" not in text and "<" not in text:
+        return text.split()
     found = ("_".join(token.split()) for token in _TOKEN.findall(text))
     return [token for token in found if token.lower() not in (BEGIN, END, EPSILON)]
 

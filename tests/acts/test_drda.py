@@ -56,10 +56,10 @@ def test_each_partial_sentence_of_a_short_one_is_parsed_afresh():
     assert ("NP", "JJ", "red") not in PartialSentences({"red"}, parse_english, 1).rules(sentence)
 
 
-def test_the_parser_loads_late_and_needs_no_nltk_data():
+def test_the_parser_needs_no_nltk_and_leaves_textblob_whole_for_others():
     code = (
-        "import sys, dasr.acts.parser as p; assert 'textblob' not in sys.modules;"
-        "import nltk; nltk.data.path.clear(); print(p.parse_english(('i', 'want')))"
+        "import sys, dasr.acts.model, dasr.acts.parser as p; rules = p.parse_english(('i', 'want'));"
+        "assert not {'nltk', 'sklearn'} & sys.modules.keys(); from textblob import TextBlob; print(rules)"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.startswith("(('NP', 'PRP'), ('VP', 'VB"), result.stderr
