@@ -18,7 +18,7 @@ corpus:
   seed: 0                      # chooses the speakers for them
 
 speak:                         # speaks a corpus that has no audio, with espeak-ng
-  enabled: false
+  enabled: false               # true turns it on
   train_utterances: null       # at most, in whole dialogues; null speaks them all
   held_out_utterances: null    # the same, for each other set
   snr: [15, 30]                # the range of each utterance's signal-to-noise ratio, in dB
@@ -26,8 +26,8 @@ speak:                         # speaks a corpus that has no audio, with espeak-
 
 features:
   sample_rate: 16000           # all audio is resampled to this; use 8000 for telephone speech
-  cepstra: 13
-  mel_bins: 23
+  cepstra: 13                  # for each frame
+  mel_bins: 23                 # filters that they are computed from
   dither: 1.0                  # deviation of added noise, in 16-bit steps
   mean_prior_frames: 20        # a speaker's mean starts as the training mean, with the weight of this many frames
 
@@ -38,7 +38,7 @@ lexicon:
 lm:
   arpa: null                   # a word model; null takes the corpus's, or else estimates one from the transcripts
   order: 3                     # of an estimated word model
-  phone_order: 3
+  phone_order: 3               # of the phone model
   class_weight: 0.3            # each mention of an entity counts this much again, shared by its whole class; 0 turns it off
   unknown_probability: 0.02    # of a word outside the vocabulary, which a pretrained model spells out; 0 turns it off
 
@@ -49,7 +49,7 @@ train:
 mono:
   most_frames: 400000          # of short utterances to train on
   gaussians: null              # null: from the amount of speech
-  iterations: 36
+  iterations: 36               # of re-estimation
   realign: [0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29, 32]  # iterations that begin by aligning again
   variance_smoothing: 60       # frames' worth of a pdf's average variance that each of its Gaussians gets
   frames_per_gaussian: 20      # a pdf's mixture stops growing at this
@@ -57,14 +57,14 @@ mono:
 tri1:                          # triphones on deltas
   leaves: null                 # the most that the tree may have; null: from the amount of speech
   least_gain: 400              # in log-likelihood, for a split
-  gaussians: null
+  gaussians: null              # in all; null: from the amount of speech
   iterations: 16
   realign: [5, 11]
   variance_smoothing: 100
   frames_per_gaussian: 20
 
 tri2:                          # triphones on LDA+MLLT
-  dimension: 40
+  dimension: 40                # of the projected features
   mllt: [1, 3, 5, 9, 14, 20]   # iterations that update the rotation
   leaves: null
   least_gain: 400
@@ -100,12 +100,12 @@ neural:
   kind: null                   # hybrid, ctc or pretrained; null trains none, but takes pretrained if there is a grammar
   pieces: 0                    # a ctc model spells words in this many sentencepiece pieces; 0 spells them in phones
   width: null                  # null, here and below: from the amount of speech and the device
-  layers: null
-  epochs: null
+  layers: null                 # of the network
+  epochs: null                 # passes over the training set
   batch_seconds: null          # of speech, for each process
   processes: null              # started by torchrun; null takes one for each GPU
-  learning_rate: 0.002
-  dropout: 0.1
+  learning_rate: 0.002         # at its peak
+  dropout: 0.1                 # share of a layer's outputs that training drops
   mixed_precision: true        # train in bfloat16 where the hardware has it
   augment:
     speed: 0.12                # tempo and pitch each change by up to this share
@@ -117,16 +117,16 @@ pretrained:
   model: facebook/wav2vec2-base-960h  # any CTC model, by its Hugging Face name or its folder
   phone_hours: 0.5             # of training speech for the phone head, at most
   fine_tune_epochs: 0          # on the training set
-  fine_tune_rate: 0.00003
+  fine_tune_rate: 0.00003      # the learning rate for that
 
 grammar:
   path: null                   # null takes the corpus's grammar.yaml, if it has one
   beam: 150                    # in place of those of search.words
-  lattice_beam: 30
+  lattice_beam: 30             # likewise
   most_mismatch: 5.0           # speech that fits the grammar worse is rejected; lower rejects more
   whisper:                     # a second model, which searches the grammar where the first is in doubt
     model: openai/whisper-base # a Hugging Face name or a folder; null does without
-    language: en
+    language: en               # as Whisper names it
     weight: 25                 # on its log probability, which joins the graph score
     sure: 20                   # it is not asked if the best meaning leads all others by this much
 
@@ -142,11 +142,11 @@ decode:
 
 search:                        # a neural model multiplies the acoustic scales, here and under score, by its own factor
   words:
-    acoustic_scale: 0.0833
-    beam: 15
+    acoustic_scale: 0.0833     # on the log-likelihoods, while searching
+    beam: 15                   # paths that fall this far below the best are dropped
     min_active: 200            # the beam widens, up to twice, to keep this many states
     max_active: 7000           # and narrows to keep no more than this
-    lattice_beam: 7
+    lattice_beam: 7            # a lattice keeps the paths within this of the best
     max_arcs_per_frame: 30     # a denser lattice is pruned to this
   phones:
     acoustic_scale: 0.125
@@ -162,8 +162,8 @@ search:                        # a neural model multiplies the acoustic scales, 
 
 score:                         # the grids searched on dev; a language-model weight is 1 / acoustic_scale
   words:
-    lm_weights: [7, 9, 11, 13, 15, 17, 20, 23]
-    insertion_penalties: [-1, -0.5, 0, 0.5, 1, 2]
+    lm_weights: [7, 9, 11, 13, 15, 17, 20, 23]  # language-model weights to try
+    insertion_penalties: [-1, -0.5, 0, 0.5, 1, 2]  # costs of a token to try
   phones:
     lm_weights: [3, 4, 5, 6, 7.5, 9, 11, 14]
     insertion_penalties: [-1.5, -1, -0.5, 0, 0.5]
@@ -183,8 +183,8 @@ acts:
   discovery:                   # acts from spectral clustering
     when: unlabelled           # or never; or always, which scores the clusters against a corpus's own acts
     clusters: null             # null chooses on dev where there are acts, and else by the eigengap
-    least_clusters: 8
-    most_clusters: 60
+    least_clusters: 8          # that are tried
+    most_clusters: 60          # that are tried
     names: {}                  # such as {cluster_03: greet}; clusters with one name become one act
   drda:                        # derivation rules of word hypotheses
     features: rules            # or keywords, classes, partial_sentences, unweighted_rules
@@ -202,7 +202,7 @@ acts:
   lsa:                         # latent semantic analysis of word hypotheses; keywords and fillers are as in drda
     features: class_ngrams     # or keywords, rules, ngrams
     sub_acts: 8                # the most for an act
-    rank: 100
+    rank: 100                  # of the latent space
   phone_svm:                   # string-kernel SVM on phone hypotheses
     max_length: 4              # phones in the longest subsequence
     decay: 0.7                 # weight of each skipped phone
@@ -220,9 +220,9 @@ acts:
     landmark_cost: 0.3         # its C
     lattices: false            # classify by the kernel's expectation over the whole phone lattice
   ngram_svm:                   # linear SVM on expected n-gram counts and context
-    hypotheses: 10
+    hypotheses: 10             # best hypotheses of a turn that are read
     timing: false              # read the turns' durations and the pauses between them
-    cost: 0.03
+    cost: 0.03                 # the SVM's C
   network:                     # neural networks on the same features
     hypotheses: 10
     timing: false
@@ -234,13 +234,13 @@ acts:
     model: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face name or a folder
     hypotheses: 4
     window: 3
-    most_tokens: 96
+    most_tokens: 96            # of a turn with its context
     epochs: 4
-    learning_rate: 0.0001
+    learning_rate: 0.0001      # for fine-tuning
 
 emotion:
   encoder: openai/whisper-base # a Whisper model's name or folder, whose encoder adds features; null leaves prosody alone
-  negative: [negative, anger, angry, annoyed, boredom, bored, contempt, disgust, fear, frustrated, sadness, sad]
+  negative: [negative, anger, angry, annoyed, boredom, bored, contempt, disgust, fear, frustrated, sadness, sad]  # for the manager
   leave_speakers_out: false    # also score every speaker with models trained on all the others
 
 dialogue:
@@ -252,8 +252,8 @@ dialogue:
   emotion_model: null          # another run's model/ to hear emotions with; null takes this run's, if it has one
   emotion_confusions: [0.087, 0.979]  # without one, EmoDB's: how often other speech, and negative, is taken for negative
   reward: centred              # or published, which never pays for finishing
-  training_dialogues: 40000
-  test_dialogues: 2000
+  training_dialogues: 40000    # that the policy learns from
+  test_dialogues: 2000         # that each manager is scored on
   compare: false               # also train and score the ablations and the baselines
   sweep: []                    # more word errors to test at, such as [5, 15, 35, 45]
 

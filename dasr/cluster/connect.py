@@ -31,20 +31,13 @@ def connect(
         stack.enter_context(dask.config.set(SETTINGS))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=private, ignore_cleanup_errors=True)))
         if cmd == "slurm":
-            from dasr.cluster.slurm import require_slurm, slurm_cluster
+            from dasr.cluster.slurm import require_slurm, slurm_cluster, start_jobs
 
             require_slurm(options)
             logs.mkdir(exist_ok=True)
-            cluster = stack.enter_context(slurm_cluster(options, worker_device == "cuda", folder, logs))
+            cluster = stack.enter_context(slurm_cluster(options, worker_device == "cuda", private, logs))
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            try:
-                cluster.scale(jobs=options.workers)
-                cluster.sync(cluster._correct_state)  # submits now, so that sbatch's refusal is ours
-            except RuntimeError as error:
-                raise UserError(
-                    f"Slurm refused the workers' job. {str(error).rpartition('stderr:')[2].strip()}"
-                ) from error
-            cluster.adapt(minimum_jobs=options.workers, maximum_jobs=options.workers)  # replaces jobs that end
+            start_jobs(cluster, options.workers)
         else:
             try:
                 client = stack.enter_context(Client(cmd, timeout=CONNECT_SECONDS, set_as_default=False))

@@ -66,3 +66,11 @@ def slurm_cluster(options: ClusterOptions, gpu: bool, private: Path, logs: Path)
         shared_temp_directory=str(private),
         scheduler_options=address | {"port": 0, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
     )
+
+
+def start_jobs(cluster: SLURMCluster, count: int) -> None:
+    """A job that ends is replaced. One that no node could run is refused first, since it would wait for ever."""
+    trial = subprocess.run(["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True)
+    if trial.returncode:
+        raise UserError(f"Slurm refuses the workers' job. Check the options under cluster.\n{trial.stderr.strip()}")
+    cluster.adapt(minimum_jobs=count, maximum_jobs=count)

@@ -31,6 +31,7 @@ COLUMNS = {
 }
 CHANNELS = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d*[.,]?\d+(?:e[-+]?\d+)?|\d+\.)\s*s?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")  # unless other times show that commas are decimal
 _GROUPED = re.compile(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+")
 
 
@@ -38,7 +39,13 @@ def read_table(path: Path, problems: list[str], known_roles: Collection[str] = (
     """By set. Bad rows are left out, and named in `problems`."""
     bases, sources = (path.parent.absolute(), path.parent.absolute() / "audio", Path.cwd()), dict[str, Source]()
     rows, splits, name = list[Utterance](), list[str](), str(path)
+    doubtful, decimal_commas = list[str](), False
     for number, cells in read_rows(path, COLUMNS, ("audio", "text"), problems):
+        for time in filter(None, map(cells.get, ("start", "end"))):
+            if _THOUSANDS.fullmatch(time):
+                doubtful.append(f'{name}, line {number}: the comma in "{time}" may mark thousands. Use a point.')
+            else:
+                decimal_commas |= time.rfind(",") > time.rfind(".")
         audio = cells.get("audio", "").replace("\\", "/")
         if audio not in sources:
             sources[audio] = source_of(audio, bases) if audio else NO_AUDIO
@@ -47,6 +54,7 @@ def read_table(path: Path, problems: list[str], known_roles: Collection[str] = (
             splits.append(sys.intern(set_name(cells.get("split", ""))))
         except ValueError as error:
             problems.append(f"{name}, line {number}: {error}")
+    problems += [] if decimal_commas else doubtful
     if not rows and not problems:
         raise UserError(f"{path} has no rows below its header.")
     spoken = any(sources)

@@ -77,7 +77,7 @@ def run(
             from dasr.cluster.connect import connect
         except ModuleNotFoundError as error:
             raise UserError(f"--cmd {cmd} needs {error.name}. Install dasr with its extra, cluster.") from error
-        console.print(f"Waiting for the workers of {cmd}.")
+        console.print("Waiting for workers." + " squeue shows their jobs." * (cmd == "slurm"))
         remote = "cuda" if device == "cuda" else "cpu" if chosen.name == "cpu" else "auto"
         return stack.enter_context(
             connect(cmd, config.cluster, executor, remote, root / PRIVATE / "cluster", root / "log")

@@ -107,3 +107,9 @@ def test_files_of_one_name_get_different_ids_and_one_column_keeps_its_commas(tmp
     sets, _ = read(tmp_path, "audio\nagent/x.wav\ncaller/x.wav\nmy y.wav\nz.wav\nz.flac\n")
     assert [u.id for u in sets["train"]] == ["agent_x", "caller_x", "my_y", "z.wav", "z.flac"]
     assert read(tmp_path, "text\nwell, then\n")[0]["train"][0].text == "well, then"
+
+
+def test_a_comma_before_three_digits_is_decimal_only_beside_others(tmp_path):
+    assert "may mark thousands" in read(tmp_path, "audio;start;end\na.wav;0.5;1,207\n")[1][0]
+    sets, problems = read(tmp_path, "audio;start;end\na.wav;0,5;1,207\nb.wav;1.207,5;1,207.75\n")
+    assert ([(u.start, u.end) for u in sets["train"]], problems) == ([(0.5, 1.207), (1207.5, 1207.75)], [])
