@@ -1,7 +1,7 @@
 """Reruns the benchmarks, or those NAMED, and writes their tables into docs/. All of them take some hours.
 
-DATA holds the corpora an4, dstc2 and barista, and the tasks task-an4 and task-librispeech. A benchmark that lacks its
-data or its peer is skipped, and its table stays as it was.
+DATA holds the corpora an4, dstc2, emodb and barista, and the tasks task-an4 and task-librispeech. A benchmark that
+lacks its data or its peer is skipped, and its table stays as it was.
 """
 
 import re
@@ -45,7 +45,9 @@ BENCHMARKS = {
     ],
     "managers": [
         f"run --recipe dstc2 --corpus-dir {{dstc2}} --work-dir {{work}}/dstc2 {MANAGERS}",
-        f"run --work-dir {{work}}/tourists {MANAGERS} --set dialogue.speak=800 --set dialogue.training_dialogues=30000",
+        "run --recipe emodb --corpus-dir {emodb} --work-dir {work}/emodb",
+        f"run --work-dir {{work}}/tourists {MANAGERS} --set dialogue.speak=800 --set dialogue.training_dialogues=30000 "
+        "--set dialogue.emotion_model={work}/emodb/model",
         "managers.py {work}/dstc2 {work}/tourists --plot {docs}/dialogues.png",
     ],
     "neural": ["neural.py {librispeech} {work}/neural"],
@@ -76,7 +78,7 @@ def write_table(name: str, table: str) -> None:
 @click.option("--kaldi-s5", type=FOLDER, help="egs/wsj/s5 in a Kaldi checkout.")
 @click.option("--k2-python", type=click.Path(path_type=Path), help="A Python that has k2.")
 def main(data: Path, work: Path, names: tuple[str, ...], **peers: Path | None) -> None:
-    folders = {name: data / name for name in ("an4", "dstc2", "barista")}
+    folders = {name: data / name for name in ("an4", "dstc2", "emodb", "barista")}
     folders |= {"an4_task": data / "task-an4", "librispeech": data / "task-librispeech"}
     places = {key: path for key, path in (folders | peers).items() if path and path.exists()} | {
         "work": work,

@@ -41,7 +41,11 @@ def main(works: tuple[Path, ...], plot: Path) -> None:
             | {"Turns": "{:.2f} ({:.2f} to {:.2f})".format(own["turns"], *own["turns_interval"]), "Score": own["score"]}
             for name, own in results["dialogue"]["systems"].items()
         ]
-        click.echo(f"{results['recipe']}: {results['dialogue']['banks']}\n\n{markdown(rows)}")
+        bank = results["dialogue"]["banks"]["test"]
+        facts = (
+            f"{bank['goals']} goals; {bank['turns']:,} turns with {bank['word_error']:.1f}% word error before the tilt"
+        )
+        click.echo(f"`{results['recipe']}`, through {results['dialogue']['source']}: {facts}.\n\n{markdown(rows)}")
         if (work / "model/model.json").exists():
             click.echo(latencies(work))
         for axis, key in zip(column, ("success", "turns"), strict=True):

@@ -1,15 +1,12 @@
-"""How dasr's training and decoding scale with threads, and its training with the amount of speech."""
+"""How dasr's time, memory and disk grow with the amount of training speech, at its default model sizes."""
 
-import filecmp
+import shutil
 from pathlib import Path
 
 import click
 from process import FOLDER, markdown, run_dasr, seconds
-from versus_kaldi import same_sizes
 
 from dasr.core.files import keyed_lines, write_lines
-
-TRAINING = ("02", "04", "05", "06")
 
 
 def repeat(corpus: Path, copies: int, folder: Path) -> None:
@@ -30,23 +27,21 @@ def repeat(corpus: Path, copies: int, folder: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("corpus", type=FOLDER)
 @click.argument("work", type=FOLDER)
-@click.option("--leaves", default=2000)
-@click.option("--gaussians", default=10000)
 @click.option("--copies", default=10)
 @click.option("--nj", default=2)
-def main(corpus: Path, work: Path, leaves: int, gaussians: int, copies: int, nj: int) -> None:
-    settings = same_sizes(leaves, gaussians) | {"decode.compare": "[]"}
+def main(corpus: Path, work: Path, copies: int, nj: int) -> None:
+    shutil.rmtree(work, ignore_errors=True)
     repeat(corpus, copies, work / "repeated")
     rows = []
-    for name, data, jobs, last in (("one", corpus, 1, 9), ("many", corpus, nj, 9), ("large", work / "repeated", nj, 6)):
-        results, usage = run_dasr(data, work / name, settings, "--nj", str(jobs), "--stop-stage", str(last))
+    for name, data in (("once", corpus), ("large", work / "repeated")):
+        results, usage = run_dasr(data, work / name, {}, f"--nj={nj}", "--stop-stage=6", "--device=cpu")
+        disk = sum(path.stat().st_size for path in (work / name).rglob("*") if path.is_file())
         rows.append(
-            {"Hours": results["sets"]["train"]["hours"], "Threads": jobs, "Training, s": seconds(results, *TRAINING)}
-            | {"Decoding, s": seconds(results, "08_decode.") or "", "Peak, MB": usage.megabytes}
+            {"Hours": results["sets"]["train"]["hours"], "Gaussians": results["models"]["tri3"]["gaussians"]}
+            | {"Features, s": seconds(results, "02"), "Training, s": seconds(results, "04", "05", "06")}
+            | {"Peak, MB": usage.megabytes, "Disk, MB": disk >> 20}
         )
-    files = ["model/acoustic.npz", "export/test/words/lat.txt.gz"]
-    same = filecmp.cmpfiles(work / "one", work / "many", files, shallow=False)[0] == files
-    click.echo(f"{markdown(rows)}\nThe same model and lattices, byte for byte, with 1 and {nj} threads: {same}")
+    click.echo(markdown(rows, 0))
 
 
 if __name__ == "__main__":

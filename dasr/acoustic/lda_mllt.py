@@ -7,7 +7,7 @@ import numpy as np
 from dasr.acoustic.blocks import Shard
 from dasr.acoustic.estimation import accumulate_by
 from dasr.acoustic.model import AcousticModel
-from dasr.acoustic.training_set import TrainingSet
+from dasr.acoustic.training_set import TrainingSet, summed
 from dasr.acoustic.transforms import RIDGE, solve_rows, weighted_scatter
 from dasr.core.arrays import FloatArray
 from dasr.features.front_end import FrontEnd
@@ -21,13 +21,13 @@ def estimate_lda(data: TrainingSet, model: AcousticModel, alignments: Alignments
     """The directions of the spliced frames that best tell the model's speech pdfs apart."""
     width = model.front_end.projection.shape[1]
 
-    def run(shard: Shard, _: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def run(shard: Shard) -> tuple[FloatArray, FloatArray]:
         pdfs = alignments[shard.rows].speech_pdfs(model.hmms, shard.cepstra.lengths)
         spliced = model.front_end.spliced(shard.cepstra)
         spliced[pdfs == UNALIGNED] = 0
         return accumulate_by(spliced, pdfs, model.hmms.num_pdfs)[:, : 1 + width], spliced.T @ spliced
 
-    sums, scatter = data.sum(run, model.front_end)
+    sums, scatter = summed(data.map_shards(run))
     seen = sums[sums[:, 0] > 0]
     count, total = seen[:, 0].sum(), seen[:, 1:].sum(axis=0)
     explained = (seen[:, 1:] / seen[:, :1]).T @ seen[:, 1:]
@@ -53,7 +53,7 @@ def rotate(data: TrainingSet, model: AcousticModel, alignments: Alignments) -> A
             features[frames] - means[components], weights * precisions[components], device
         )
 
-    count, scatter = data.sum(run, model.front_end)
+    count, scatter = summed(data.map(run, model.front_end))
     size = len(scatter)
     if count[0] < 10 * size:
         return model

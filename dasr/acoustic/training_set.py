@@ -65,15 +65,8 @@ class TrainingSet:
 
         return self.executor.spread_jobs(jobs, self._blocks)
 
-    def sum(
-        self, function: Callable[[Shard, FloatArray], tuple[FloatArray, ...]], front_end: FrontEnd
-    ) -> list[FloatArray]:
-        parts = self.map(function, front_end)
-        totals: list[FloatArray] = [array.astype(np.float64) for array in next(parts)]
-        for part in parts:
-            for total, array in zip(totals, part, strict=True):
-                total += array
-        return totals
+    def map_shards(self, function: Callable[[Shard], Result]) -> Iterator[Result]:
+        return self.executor.spread_jobs(lambda block: [partial(function, own) for own in block.shards], self._blocks)
 
     def align(self, model: AcousticModel, transforms: SpeakerTransforms | None = None) -> Alignments:
         mixtures, hmms = model.gmms.mixtures, model.hmms
@@ -96,14 +89,14 @@ class TrainingSet:
         """
         mixtures, hmms, front_end = model.gmms.mixtures, model.hmms, model.front_end
 
-        def run(task: Visits, scored: Features, summed: Features) -> tuple[slice, FloatArray, float]:
-            return task.moments(mixtures, scored.whole(), summed.whole())
+        def run(task: Visits, scored: Features, added: Features) -> tuple[slice, FloatArray, float]:
+            return task.moments(mixtures, scored.whole(), added.whole())
 
         def jobs(block: Block) -> list[Callable[[], tuple[slice, FloatArray, float]]]:
             scored = block.features(front_end, transforms)
-            summed = block.features(front_end, None) if unadapted else scored
+            added = block.features(front_end, None) if unadapted else scored
             tasks = block.visits(alignments, hmms).tasks(mixtures, SHARD_FRAMES[0])
-            return [partial(run, task, scored, summed) for task in tasks]
+            return [partial(run, task, scored, added) for task in tasks]
 
         moments, log_likelihood = np.zeros((len(mixtures.planes), 1 + 2 * model.gmms.means.shape[1])), 0.0
         for rows, part, score in self.executor.spread_jobs(jobs, self._blocks):
@@ -128,6 +121,14 @@ class TrainingSet:
         for rows, part in self.map(run, front_end, transforms):
             moments[rows] += part.reshape(-1, *moments.shape[1:])
         return np.column_stack(np.unravel_index(keys, shape)), moments
+
+
+def summed(parts: Iterator[tuple[FloatArray, ...]]) -> list[FloatArray]:
+    totals: list[FloatArray] = [array.astype(np.float64) for array in next(parts)]
+    for part in parts:
+        for total, array in zip(totals, part, strict=True):
+            total += array
+    return totals
 
 
 def loop_probabilities(hmms: Hmms, alignments: Alignments) -> FloatArray:

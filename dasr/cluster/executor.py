@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +32,16 @@ class ClusterExecutor(Executor):
         threads = self.threads()
         size = min(len(items) // (TASKS * len(threads)) + 1, MOST_ITEMS)
         results = self._run(partial(_some_items, function, items, size), -(-len(items) // size), threads)
-        return iter(self.progress(results, len(items), label))
+        return iter(self.progress(chain.from_iterable(results), len(items), label))
 
     def spread_jobs(
         self, jobs_of: Callable[[Item], Sequence[Callable[[], Result]]], groups: Sequence[Item]
     ) -> Iterator[Result]:
         threads = self.threads()
         parts = -(-len(threads) // max(len(groups), 1))
-        return self._run(partial(_some_jobs, jobs_of, groups, parts), parts * len(groups), threads, placed=True)
+        results = self._run(partial(_some_jobs, jobs_of, groups, parts), parts * len(groups), threads, placed=True)
+        while dealt := list(islice(results, parts)):
+            yield from (dealt[number % parts][number // parts] for number in range(sum(map(len, dealt))))
 
     def spread_processes(
         self, function: Callable[[Item, int, str], Result], items: Sequence[Item], label: str = ""
@@ -70,14 +72,14 @@ class ClusterExecutor(Executor):
             return self._client.submit(partial(worker.run_task, call), number, pure=False, **place)
 
         try:
-            yield from chain.from_iterable(in_order(map(submit, range(tasks)), 4 * len(threads), self._result))
+            yield from in_order(map(submit, range(tasks)), 4 * len(threads), self._result)
         finally:
             call.path.unlink(missing_ok=True)
 
     def _result(self, future: Future) -> Any:
         while True:
             try:
-                return future.result(PATIENCE)
+                return self._outbox.receive(future.result(PATIENCE))
             except TimeoutError:
                 if future.status == "error":
                     raise
@@ -102,5 +104,5 @@ def _some_items(function: Callable[[Item], Result], items: Sequence[Item], size:
 def _some_jobs(
     jobs_of: Callable[[Item], Sequence[Callable[[], Result]]], groups: Sequence[Item], parts: int, number: int
 ) -> list[Result]:
-    jobs, part = jobs_of(groups[number // parts]), number % parts
-    return [job() for job in jobs[part * len(jobs) // parts : (part + 1) * len(jobs) // parts]]
+    """A group's jobs are dealt out in turn, since neighbours cost about the same."""
+    return [job() for job in jobs_of(groups[number // parts])[number % parts :: parts]]

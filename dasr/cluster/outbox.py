@@ -4,6 +4,7 @@ The scheduler then carries only small messages. The files are pickles, in a fold
 """
 
 import itertools
+import pickle
 import weakref
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +16,8 @@ from dasr.cluster import worker
 from dasr.core.device import Device
 from dasr.core.executor import Executor
 from dasr.core.shared import Shared
+
+LARGE_BYTES = 1 << 20
 
 
 class Outbox:
@@ -34,13 +37,18 @@ class Outbox:
             weakref.finalize(content, self._withdraw, id(content))
         return self._paths[id(content)]
 
+    def receive(self, path: Path) -> Any:
+        with path.open("rb") as file:
+            path.unlink()
+            return pickle.load(file)
+
     def _withdraw(self, key: int) -> None:
         self._paths.pop(key).unlink(missing_ok=True)
 
 
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, file: IO[bytes], outbox: Outbox, content: Any) -> None:
-        super().__init__(file)
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._outbox, self._content = outbox, content
 
     def reducer_override(self, value: Any) -> Any:
@@ -55,4 +63,6 @@ class _Pickler(cloudpickle.Pickler):
             if isinstance(base, np.memmap):
                 offset = base.offset + value.ctypes.data - base.ctypes.data
                 return worker.mapped, (str(base.filename), value.dtype.str, value.shape, offset)
+            if value.nbytes >= LARGE_BYTES and not value.dtype.hasobject:
+                return worker.owned, (pickle.PickleBuffer(value), value.dtype, value.shape)
         return super().reducer_override(value)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import uuid
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -15,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from dasr.core.device import CPU, Device, TorchDevice, gpu_absence
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
+from dasr.core.memory import reuse
 from dasr.core.shared import Worker
 
 _fetched: dict[Path, Any] = {}
@@ -29,15 +31,19 @@ class Call(NamedTuple):
     ranks: dict[str, int]  # each worker's number among those on its machine
 
 
-def run_task(call: Call, number: int) -> Any:
+def run_task(call: Call, number: int) -> Path:
+    """Returns the file that holds its result, so that the scheduler need not carry that."""
     from distributed import get_worker
 
     with _fetching:
         if call.path not in _fetched:
             forget()
-            Worker.device = _device(call.device, call.ranks.get(get_worker().address, os.getpid()))
+            Worker.device = _prepared(call.device, call.ranks.get(get_worker().address, os.getpid()))
         function: Callable[[int], Any] = fetch(call.path)
-    return function(number)
+    result, path = function(number), call.path.with_suffix(f".{uuid.uuid4().hex}")
+    with path.open("wb") as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    return path
 
 
 def fetch(path: Path) -> Any:
@@ -59,6 +65,11 @@ def mapped(path: str, dtype: str, shape: tuple[int, ...], offset: int) -> Any:
     return np.asarray(np.memmap(path, dtype, "c", offset, shape))
 
 
+def owned(content: bytes, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+    """In NumPy's own memory. Pickle's lacks huge pages, and searching a graph there is slower."""
+    return np.frombuffer(content, dtype).reshape(shape).copy()
+
+
 def own_device() -> Device:
     return Worker.device
 
@@ -75,7 +86,9 @@ def take_gpu(rank: int, count: Callable[[], int]) -> None:
 
 
 @cache
-def _device(name: str, rank: int) -> Device:
+def _prepared(name: str, rank: int) -> Device:
+    """Sets this process up, and returns its device."""
+    reuse()
     import_module("scipy.linalg")  # its BLAS, too
     threadpool_limits(1, "blas")  # it rounds differently with each number of threads
     if name == "cpu":

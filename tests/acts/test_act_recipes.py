@@ -4,7 +4,9 @@ import json
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
+import soundfile
 from click.testing import CliRunner
 from corpora import QUICK, demo_turns, invoke, json_lines
 
@@ -202,6 +204,15 @@ def test_maptask(tmp_path):
     figures = results["acts"]["evaluation"]["test"]
     assert (figures["turns"], figures["roles"]["follower"]["act"]) == (2, 100)
     assert len(json_lines(work / "export/test/acts.jsonl")) == 3
+
+    (data / "games").mkdir()
+    inner = '<game type="check"><child href="f#id(q7.f.2)"/></game>'
+    (data / "games/q7.games.xml").write_text(f'<r><game type="instruct"><child href="g#id(q7.g.0)"/>{inner}</game></r>')
+    for number in range(8):
+        soundfile.write(data / f"q{number}.mix.wav", np.zeros((48_000, 2)), 8000)
+    dasr.run("maptask", data.parents[1], work, stop_stage=1, settings=["corpus.parts=[audio]"])
+    spoken = sorted(read_utterances(work / "data/manifests", "test"), key=lambda u: u.turn)
+    assert [(u.subtask, u.channel) for u in spoken] == [("instruct", 0), ("check", 1), ("check", 0)]
 
 
 @pytest.fixture
