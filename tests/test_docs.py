@@ -11,6 +11,7 @@ import soundfile
 from click.testing import CliRunner
 from corpora import demo_turns, samples_of
 
+import dasr
 from dasr.cli import main
 from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
@@ -66,7 +67,7 @@ def test_the_examples(page, demo, tmp_path, monkeypatch):
                 follow(line, monkeypatch)
     monkeypatch.chdir(tmp_path)
     for block in blocks(page, "python"):
-        exec(block, {"dasr": __import__("dasr")})
+        exec(block, {"dasr": dasr})
 
 
 def test_links_and_their_headings_exist():

@@ -23,7 +23,7 @@ printf '#!/bin/sh\\necho "$PWD $*"' >"$venv/bin/dasr"; chmod +x "$venv/bin/dasr"
 """
 
 
-def test_the_wheel_has_one_top_level_name_and_runs_from_any_folder(tmp_path):
+def test_the_wheel_has_one_top_level_name_and_runs_from_any_folder_with_no_compiler(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = wheel.namelist()
@@ -31,8 +31,8 @@ def test_the_wheel_has_one_top_level_name_and_runs_from_any_folder(tmp_path):
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"dasr"}
     assert "dasr/report/templates/page.js" in names
     assert not [name for name in names if "__pycache__" in name]
-    command, env = [sys.executable, "-m", "dasr"], os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    said = subprocess.check_output([*command, "run", "--stop-stage=1"], cwd=tmp_path, env=env, stderr=subprocess.STDOUT)
+    command, env = [sys.executable, "-m", "dasr"], os.environ | {"PYTHONPATH": str(tmp_path / "site"), "PATH": ""}
+    said = subprocess.check_output([*command, "run", "--stop-stage=2"], cwd=tmp_path, env=env, stderr=subprocess.STDOUT)
     assert f"{tmp_path}/site/dasr/recipes/demo/corpus" in said.decode()
     subprocess.run([*command, "new-recipe", "mine"], cwd=tmp_path, env=env, check=True)
 

@@ -56,6 +56,12 @@ def test_the_headlines_are_the_runs_figures(page, changed):
     assert page.locator(".matrix").count() == 3
 
 
+def test_an_act_that_only_the_test_set_has_counts_as_an_error(changed):
+    figures = json.loads((changed[1] / "results.json").read_text())["acts"]["evaluation"]["test"]
+    assert figures["turns"] == len(table(changed[0] / "test/text"))
+    assert list(figures["detectors"]["act"]["confusions"][HOSTILE].values()) == [1]
+
+
 def test_the_filters(page, changed):
     speakers, acts = table(changed[0] / "test/utt2spk"), table(changed[0] / "test/utt2act")
     rows = [json.loads(line) for line in (changed[1] / "export/test/acts.jsonl").read_text().splitlines()]

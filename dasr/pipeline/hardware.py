@@ -1,6 +1,10 @@
-"""Choosing between the CPU and a GPU."""
+"""Choosing between the CPU, a GPU and a cluster."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +14,36 @@ from dasr.core.device import CPU, Device, TorchDevice, gpu_absence
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.features.mfcc import FeatureOptions, Mfcc
+from dasr.pipeline.ledger import PRIVATE
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from dasr.pipeline.config import Config
 
 LEAST_SPEEDUP = 1.2  # a closer race is noise
+
+
+@contextmanager
+def open_executor(
+    config: "Config", jobs: int | None, device: str, cmd: str, root: Path, console: "Console"
+) -> Iterator[Executor]:
+    """For a run in the work folder `root`. With a cluster, "cuda" is about its workers: there may be no GPU here."""
+    own = "cpu" if cmd != "local" and device == "cuda" and gpu_absence() else device
+    chosen, reason = choose_device(own, jobs, neural=config.neural.kind is not None)
+    local = Executor(jobs, console, chosen, gpu_allowed=device != "cpu")
+    console.print(f"{local.jobs} job(s). {reason}")
+    if cmd == "local":
+        yield local
+        return
+    try:
+        from dasr.cluster.connect import connect
+    except ModuleNotFoundError as error:
+        raise UserError(f"--cmd {cmd} needs {error.name}. Install dasr with its extra, cluster.") from error
+    console.print("Waiting for workers." + " squeue shows their jobs." * (cmd == "slurm"))
+    remote = "cuda" if device == "cuda" else "cpu" if chosen.name == "cpu" else "auto"
+    with connect(cmd, config.cluster, local, remote, root / PRIVATE / "cluster", root / "log") as executor:
+        yield executor
 
 
 def choose_device(name: str, jobs: int | None, neural: bool = False) -> tuple[Device, str]:

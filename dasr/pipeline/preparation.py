@@ -76,7 +76,7 @@ def _normalise(work: WorkDir, sets: dict[str, Manifests], lexicon: Path | None, 
     """Cuts Chinese into words, or spells out the numbers in English speech."""
     texts = [u.text for own in sets.values() for u in own.utterances if u.text]
     change: Callable[[str], str]
-    if any(map(has_han, texts)):
+    if sum(map(has_han, texts)) > len(texts) / 2:
         if lexicon or sum(" " not in text for text in texts) <= 0.8 * len(texts):
             return
         change = segmented

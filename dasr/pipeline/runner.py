@@ -15,12 +15,11 @@ from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from dasr import __version__
-from dasr.core.device import gpu_absence
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
 from dasr.pipeline.config import Config, load_config
-from dasr.pipeline.hardware import choose_device
+from dasr.pipeline.hardware import open_executor
 from dasr.pipeline.ledger import PRIVATE, RESULTS, Ledger, Record, file_digest, is_within
 from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
@@ -66,22 +65,7 @@ def run(
     @cache
     def make_executor() -> Executor:
         """Called when a step first has to run, since trying a GPU takes seconds."""
-        # With a cluster, --device cuda is about its workers: this machine may have no GPU.
-        own = "cpu" if cmd != "local" and device == "cuda" and gpu_absence() else device
-        chosen, reason = choose_device(own, nj, neural=config.neural.kind is not None)
-        executor = Executor(nj, console, chosen, gpu_allowed=device != "cpu")
-        console.print(f"{executor.jobs} job(s). {reason}")
-        if cmd == "local":
-            return executor
-        try:
-            from dasr.cluster.connect import connect
-        except ModuleNotFoundError as error:
-            raise UserError(f"--cmd {cmd} needs {error.name}. Install dasr with its extra, cluster.") from error
-        console.print("Waiting for workers." + " squeue shows their jobs." * (cmd == "slurm"))
-        remote = "cuda" if device == "cuda" else "cpu" if chosen.name == "cpu" else "auto"
-        return stack.enter_context(
-            connect(cmd, config.cluster, executor, remote, root / PRIVATE / "cluster", root / "log")
-        )
+        return stack.enter_context(open_executor(config, nj, device, cmd, root, console))
 
     with _minding_space(root), _locked(root), ExitStack() as stack:
         runner = _Runner(found, config, steps, Ledger(root), make_executor, console)

@@ -154,3 +154,13 @@ def test_numbers_are_spelled_alike_in_training_and_scoring_unless_the_lexicon_ha
     (tmp_path / "ref").write_text("a %hesitation 21 {breath} bus- buses\n")
     (tmp_path / "hyp").write_text("a twenty one buses\n")
     assert dasr.score(tmp_path / "ref", tmp_path / "hyp")[:4] == (3, 0, 0, 0)
+
+
+def test_a_search_that_cannot_end_is_flagged_and_noise_meets_the_lattices_cap(small, tmp_path):
+    soundfile.write(tmp_path / "blip.wav", np.random.default_rng(0).normal(size=600) / 10, 16000)
+    soundfile.write(tmp_path / "noise.wav", np.random.default_rng(0).normal(size=160_000) / 10, 16000)
+    dasr.decode_audio(small[1] / "model", *sorted(tmp_path.iterdir()), out=tmp_path / "out")
+    assert "blip" in json.loads((tmp_path / "out/words/info.json").read_text())["partial"]
+    for unit, most in (("words", 30), ("phones", 20)):
+        lattice = dasr.open_lattices(tmp_path / "out" / unit)["noise"].lattice
+        assert 0 < lattice.num_arcs <= most * lattice.num_frames
