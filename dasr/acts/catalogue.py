@@ -13,7 +13,7 @@ from dasr.acts.options import ActOptions, DetectorName
 from dasr.acts.phone_svm import PhoneSvm
 from dasr.acts.sentence_detector import SentenceDetector
 
-BASELINES = {
+BASELINES: dict[str, type[Detector]] = {
     "naive_bayes": NaiveBayes,
     "cooccurrence": Cooccurrence,
     "word_svm": WordSvm,

@@ -64,5 +64,5 @@ class _Pickler(cloudpickle.Pickler):
                 offset = base.offset + value.ctypes.data - base.ctypes.data
                 return worker.mapped, (str(base.filename), value.dtype.str, value.shape, offset)
             if value.nbytes >= LARGE_BYTES and not value.dtype.hasobject:
-                return worker.owned, (pickle.PickleBuffer(value), value.dtype, value.shape)
+                return worker.owned, (pickle.PickleBuffer(value.data), value.dtype, value.shape)
         return super().reducer_override(value)

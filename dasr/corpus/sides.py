@@ -37,7 +37,7 @@ def sides(levels: FloatArray) -> list[int | None]:
     lulls, peaks = (np.percentile(levels, rank, axis=0) for rank in RANKS)
     if peaks.min() <= LEAST_LEVEL * peaks.max() or (peaks < LEAST_RANGE * lulls).any():
         return [None]
-    return [0, 1] if np.corrcoef(levels.T)[0, 1] < MOST_CORRELATION else [None]
+    return [0, 1] if np.min(np.corrcoef(levels.T)) < MOST_CORRELATION else [None]
 
 
 def turns(level: FloatArray) -> list[slice]:
