@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +28,7 @@ def blocks(page, language):
 
 
 def follow(line, monkeypatch):
-    """Commands of dasr are run, in this process. Of a whole run, only the options are checked."""
+    """Commands of dasr are run. Of a whole run, only the options are checked."""
     piped = b"hello\n"
     for part in line.split(" | "):
         program, *words = shlex.split(re.sub(r"\[(--.*?[^\]])\](?= |$)", r"\1", part), comments=True)
@@ -37,10 +39,11 @@ def follow(line, monkeypatch):
         elif program == "./run.sh":
             options = main.commands["run"].make_context("run", words).params
             load_config(Recipe.find(options["recipe"]), options["settings"])
+        elif program.endswith("dasr") and " | " in line:
+            piped = subprocess.check_output([sys.executable, "-m", "dasr", *words], input=piped)
         elif program.endswith("dasr"):
             result = CliRunner().invoke(main, words, input=piped, catch_exceptions=False)
             assert result.exit_code == 0, (part, result.stderr)
-            piped = result.stdout_bytes
         else:
             assert program == "tests/run.sh" or program.startswith(".venv/bin/"), line
             assert all((ROOT / word).exists() for word in words if word.endswith(".py")), line
