@@ -10,7 +10,7 @@ from pathlib import Path
 
 from charset_normalizer import from_path
 
-from dasr.core.errors import UserError, line_error, suggest
+from dasr.core.errors import UserError, line_error
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def read_rows(
         if name and names.count(name) > 1:
             raise line_error(path, title_lines + 1, f'two columns give "{name}". Rename or remove one.')
         if cell.strip() and not name:
-            log.warning('%s: the column "%s" is ignored. %s', path, cell, suggest(cell.strip().lower(), columns))
+            log.warning('%s: the column "%s" is ignored. Those read are: %s.', path, cell, ", ".join(columns))
     stream.seek(0)
     reader = csv.reader(islice(stream, title_lines + 1, None), delimiter=separator, skipinitialspace=True, strict=True)
     while True:
