@@ -17,8 +17,8 @@ from dasr.lang.scoring import Errors
 from dasr.lang.text import scored_words
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.pipeline.act_study import Labelled
-from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
+from dasr.pipeline.settings import load_config
 from dasr.pipeline.step import stage
 from dasr.pipeline.turns import corpus_turns
 from dasr.pipeline.work import WorkDir

@@ -17,8 +17,8 @@ from dasr.cluster.executor import with_ranks
 from dasr.cluster.slurm import slurm_cluster
 from dasr.cluster.worker import take_gpu
 from dasr.core.executor import Executor
-from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
+from dasr.pipeline.settings import load_config
 
 
 def options(*settings):

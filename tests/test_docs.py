@@ -15,8 +15,8 @@ from corpora import demo_turns, samples_of
 
 import dasr
 from dasr.cli import main
-from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
+from dasr.pipeline.settings import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/README.md")])

@@ -9,7 +9,7 @@ import numpy as np
 from dasr.acoustic.transforms import weighted_scatter, with_ones
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, vector_kernel
 from dasr.core.device import CPU, Array, Device
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.search.aligner import Mixtures
 
 BLOCK = 192  # frames scored by one matrix product

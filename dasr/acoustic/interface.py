@@ -9,7 +9,7 @@ import numpy as np
 
 from dasr.core.arrays import BoolArray, FloatArray, IntArray
 from dasr.core.device import Device
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.features.mfcc import FRAME_SHIFT
 from dasr.features.speech import Speech
 from dasr.lang.grammar_model import WordModel

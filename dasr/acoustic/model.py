@@ -7,7 +7,7 @@ from dasr.acoustic.gmm import Gmms
 from dasr.acoustic.interface import Acoustic, Scores, SpeakerTransforms, Unit
 from dasr.core.arrays import FloatArray, IntArray
 from dasr.core.device import Device
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.features.cepstra import Cepstra
 from dasr.features.front_end import FrontEnd
 from dasr.lang.grammar_model import WordModel

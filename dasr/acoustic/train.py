@@ -14,8 +14,8 @@ from dasr.acoustic.interface import SpeakerTransforms
 from dasr.acoustic.model import AcousticModel
 from dasr.acoustic.training_set import TrainingSet, loop_probabilities
 from dasr.core.errors import UserError
-from dasr.core.files import Stored
 from dasr.core.options import Options
+from dasr.core.stored import Stored
 from dasr.search.alignment import Alignments
 
 log = logging.getLogger(__name__)

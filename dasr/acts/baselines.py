@@ -9,19 +9,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import logsumexp, softmax
 
+from dasr.acts.counting import count, numbered_features, totals_by, vectors, weighed
 from dasr.acts.detector import Arrays
 from dasr.acts.history import ActHistory
 from dasr.acts.linear import linear_weights
 from dasr.acts.partial_sentences import Feature
-from dasr.acts.sentence_detector import (
-    SentenceDetector,
-    count,
-    keywords_in,
-    numbered_features,
-    totals_by,
-    vectors,
-    weighed,
-)
+from dasr.acts.sentence_detector import SentenceDetector, keywords_in
 from dasr.acts.sentences import Sentence
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import UNLABELLED, Dialogues, Turn

@@ -15,11 +15,11 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from dasr.acts.counting import numbered_features, totals_by, unit_rows, vectors, weighed
 from dasr.acts.drda import drda_matrix
 from dasr.acts.entities import Entities
 from dasr.acts.parser import Parser, parse
 from dasr.acts.partial_sentences import PartialSentences
-from dasr.acts.sentence_detector import numbered_features, totals_by, unit_rows, vectors, weighed
 from dasr.acts.sentences import Reader, Sentence
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, IntArray

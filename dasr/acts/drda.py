@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import log_softmax, softmax
 
+from dasr.acts.counting import count, informativeness, numbered_features, unit_columns, unit_rows, vectors, weighed
 from dasr.acts.detector import Arrays
 from dasr.acts.estimator import estimator
 from dasr.acts.history import ActHistory
@@ -16,17 +17,7 @@ from dasr.acts.linear import minimise
 from dasr.acts.options import DrdaFeatures
 from dasr.acts.parser import Parser, parse
 from dasr.acts.partial_sentences import Feature, PartialSentences, WholeSentences
-from dasr.acts.sentence_detector import (
-    SentenceDetector,
-    count,
-    informativeness,
-    keywords_in,
-    numbered_features,
-    unit_columns,
-    unit_rows,
-    vectors,
-    weighed,
-)
+from dasr.acts.sentence_detector import SentenceDetector, keywords_in
 from dasr.acts.sentences import Sentence, classes_in
 from dasr.acts.tuning import Weights, fit_weights, log_loss
 from dasr.acts.turn import Dialogues, Turn, previous_labels

@@ -5,17 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dasr.acts.decision import NOT_SURE, Decision
 from dasr.acts.turn import Turn
-from dasr.core.files import read_json, write_json
+from dasr.core.files import write_json
 from dasr.corpus.utterance import Slot
 from dasr.lang.grammar import Grammar
-from dasr.lang.grammar_file import GRAMMAR, read_grammar
-
-if TYPE_CHECKING:
-    from dasr.acts.model import ActModel
+from dasr.lang.grammar_file import GRAMMAR
 
 REJECTED = "rejected"
 SETTINGS = "grammar.json"
@@ -62,14 +58,3 @@ class GrammarActs:
 def save_grammar_acts(folder: Path, grammar: Path, threshold: float) -> None:
     write_json(folder / SETTINGS, {"threshold": threshold})
     shutil.copyfile(grammar, folder / GRAMMAR)
-
-
-def load_acts(folder: Path, n_jobs: int = 1, device: str = "cpu") -> "ActModel | GrammarActs | None":
-    """Whatever a model's acts/ holds."""
-    if (folder / GRAMMAR).exists():
-        return GrammarActs(read_grammar(folder / GRAMMAR), float(read_json(folder / SETTINGS)["threshold"]))
-    if not folder.is_dir():
-        return None
-    from dasr.acts.model import ActModel  # SciPy is slow to import
-
-    return ActModel.load(folder, n_jobs, device)

@@ -7,16 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from dasr.acts.detector import Arrays
-from dasr.acts.estimator import estimator
-from dasr.acts.options import LsaFeatures
-from dasr.acts.parser import Parser, parse
-from dasr.acts.partial_sentences import Feature, PartialSentences, WholeSentences
-from dasr.acts.sentence_detector import (
-    SentenceDetector,
+from dasr.acts.counting import (
     count,
     informativeness,
-    keywords_in,
     numbered_features,
     totals_by,
     unit_columns,
@@ -24,6 +17,12 @@ from dasr.acts.sentence_detector import (
     vectors,
     weighed,
 )
+from dasr.acts.detector import Arrays
+from dasr.acts.estimator import estimator
+from dasr.acts.options import LsaFeatures
+from dasr.acts.parser import Parser, parse
+from dasr.acts.partial_sentences import Feature, PartialSentences, WholeSentences
+from dasr.acts.sentence_detector import SentenceDetector, keywords_in
 from dasr.acts.sentences import Sentence, ngrams
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import Dialogues, Turn

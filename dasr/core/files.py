@@ -1,26 +1,19 @@
 """Reading users' text files, and writing ours so that no partial file passes for a whole one."""
 
-import dataclasses
 import gzip
 import hashlib
 import io
 import json
-import re
 import sys
 import tempfile
-import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, get_args
-
-import numpy as np
-import yaml
+from typing import Any
 
 from dasr.core.errors import UserError, line_error
-from dasr.core.shared import Shared
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -57,27 +50,6 @@ def keyed_lines(path: Path, problems: list[str] | None = None) -> dict[str, tupl
             raise error
         problems.append(str(error))
     return table
-
-
-class TextLoader(yaml.SafeLoader):
-    """Leaves every scalar but null as text, so that the word "no" is not false. Options convert their own values."""
-
-
-for _tag in ("bool", "int", "float", "timestamp"):
-    TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """A file of `key: value` pairs."""
-    try:
-        content = yaml.load(path.read_bytes(), TextLoader)
-    except yaml.MarkedYAMLError as error:
-        raise line_error(path, error.problem_mark.line + 1 if error.problem_mark else 1, f"{error.problem}.") from error
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from error
-    if not isinstance(content, dict | None):
-        raise line_error(path, 1, 'expected "key: value" pairs.')
-    return content or {}
 
 
 @contextmanager
@@ -151,67 +123,3 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> Iterator[Any]:
     return (json.loads(line) for _, line in numbered_lines(path))
-
-
-def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def load_arrays(path: Path) -> dict[str, Any]:
-    """Never unpickles. Scalars and lists of names come back as Python values."""
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is missing or damaged: {error}") from error
-    return {name: a.tolist() if a.ndim == 0 or a.dtype.kind == "U" else a for name, a in arrays.items()}
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Stored(Shared):
-    """Base of dataclasses that are kept as one .npz file.
-
-    A field is an array, a number, a list of names, another `Stored`, or None where that is its default.
-    """
-
-    def arrays(self) -> dict[str, Any]:
-        arrays: dict[str, Any] = {}
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, Stored):
-                arrays |= {f"{field.name}.{name}": array for name, array in value.arrays().items()}
-            elif value is not None:
-                arrays[field.name] = value
-        return arrays
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
-        values = {name: array for name, array in arrays.items() if "." not in name}
-        for field in dataclasses.fields(cls):
-            prefix = f"{field.name}."
-            if inner := {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}:
-                kind: Any = next(iter(get_args(field.type)), field.type)
-                values[field.name] = kind.from_arrays(inner)
-        return cls(**values)
-
-    def save(self, path: Path) -> None:
-        save_arrays(path, self.arrays())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        try:
-            return cls.from_arrays(load_arrays(path))
-        except (TypeError, AttributeError) as error:
-            raise UserError(f"{path} does not hold the arrays of a {cls.__name__}: {error}.") from error
-
-
-def line_of(key: tuple[str, ...], path: Path) -> int:
-    """Where a nested key lies in a YAML file, or else the nearest of its parents."""
-    text, at = path.read_text(encoding="utf-8", errors="replace"), 0
-    for part in key:
-        found = re.compile(rf"^[^#\n]*?(\b{re.escape(part)})[.:]", re.MULTILINE).search(
-            text, text.rfind("\n", 0, at) + 1
-        )
-        at = found.start(1) if found else at
-    return text.count("\n", 0, at) + 1

@@ -8,8 +8,8 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError
 
 from dasr.core.errors import UserError, listing, suggest
-from dasr.core.files import line_of, read_yaml
 from dasr.core.options import Options
+from dasr.core.yaml_files import line_of, read_yaml
 
 DOMAIN = "domain.yaml"
 TASK = "task"  # the slot whose values are the tasks

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from dasr.core.arrays import FloatArray, IntArray
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 
 SVM_COST = 3.0
 SHARPNESS = 2.0  # log odds for a unit of an SVM's margin

@@ -1,11 +1,10 @@
-"""A stream of lattices, and the operations on it. Nothing is read until it is iterated or written."""
+"""The operations on a stream of lattices. Nothing is read until it is iterated or written."""
 
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from dasr.exchange.entry import Entry, require
 from dasr.exchange.formats import FORMATS, Settings, by_suffix
 from dasr.exchange.inputs import Inputs
 from dasr.exchange.language_model import ArpaModel, Rescoring
+from dasr.exchange.stream import Stream
 from dasr.exchange.timed import alignments
 from dasr.exchange.writing import write_archive
 from dasr.lang.scoring import Errors
@@ -28,10 +28,7 @@ from dasr.lattice.prune import prune_bundle
 if TYPE_CHECKING:
     from lhotse import SupervisionSet
 
-Result = TypeVar("Result")
 MOST_HYPOTHESES = 1_000_000
-PARALLEL_ARCS = 2500  # on smaller lattices, threads lose more by passing the GIL around than their kernels gain
-_ONE_AT_A_TIME = threading.Lock()
 
 
 def open_lattices(
@@ -58,22 +55,11 @@ def open_lattices(
         description = description.with_symbols(Path(symbols))
     description = replace(description, frame_shift=frame_shift or description.frame_shift)
 
-    def weigh(bundle: Bundle) -> Bundle:
-        known = bundle.weights or description.weights or (None if bundle.union.acoustic.any() else Weights(1.0))
-        scale = acoustic_scale or (known and known.acoustic_scale)
-        penalty = (known.insertion_penalty if known else 0.0) if insertion_penalty is None else insertion_penalty
-        return replace(bundle, weights=Weights(scale, penalty) if scale else None)
-
+    weigh = partial(description.weighed, acoustic_scale=acoustic_scale, insertion_penalty=insertion_penalty)
     return Archive(inputs, description, Executor(nj), (weigh,))
 
 
-@dataclass(frozen=True, eq=False)
-class Archive:
-    inputs: Inputs
-    description: Description
-    executor: Executor
-    steps: tuple[Callable[[Bundle], Bundle], ...]
-
+class Archive(Stream):
     def __iter__(self) -> Iterator[Entry]:
         return self.map(lambda entry: entry)
 
@@ -192,32 +178,3 @@ class Archive:
             return replace(supervision, alignment=(supervision.alignment or {}) | new) if new else supervision
 
         return SupervisionSet.from_segments(map(aligned, supervisions))
-
-    def map(self, function: Callable[[Entry], Result]) -> Iterator[Result]:
-        """In threads, in order. `function` must not read an archive."""
-        return (result for results in self.map_bundles(lambda b: self.each(b, function)) for result in results)
-
-    def map_bundles(self, function: Callable[[Bundle], Result]) -> Iterator[Result]:
-        def run(bundle: Bundle) -> Result:
-            try:
-                for step in self.steps:
-                    bundle = step(bundle)
-                return function(bundle)
-            except UserError as error:
-                raise UserError(f"{bundle.file}{error if isinstance(error, _EntryError) else f': {error}'}") from None
-
-        return self.executor.stream(run, self.inputs.bundles(self.description))
-
-    def each(self, bundle: Bundle, function: Callable[[Entry], Result]) -> list[Result]:
-        results, small = [], bundle.union.num_arcs < PARALLEL_ARCS * len(bundle.keys)
-        with _ONE_AT_A_TIME if small else nullcontext():
-            for key, lattice in bundle:
-                try:
-                    results.append(function(Entry(key, lattice, self.description, bundle.weights)))
-                except UserError as error:
-                    raise _EntryError(f', utterance "{key}": {error}') from None
-        return results
-
-
-class _EntryError(UserError):
-    """Its text goes on from the name of a file."""

@@ -15,6 +15,7 @@ from dasr.exchange import kaldi_model
 from dasr.exchange.instructions import instructions
 from dasr.exchange.language_model import ArpaModel
 from dasr.exchange.symbols import Symbols
+from dasr.lattice.bundle import Bundle
 from dasr.lattice.confidence import USUAL, Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import LanguageModel
@@ -79,6 +80,13 @@ class Description:
             symbols.doubt = f"it disagrees with {self.symbols.file}, which these lattices were written with."
         lm = ArpaModel(self.lm.path, symbols) if isinstance(self.lm, ArpaModel) else None
         return replace(self, symbols=symbols, lm=lm)
+
+    def weighed(self, bundle: Bundle, acoustic_scale: float | None, insertion_penalty: float | None = None) -> Bundle:
+        """The arguments come first, then the file's own scales, then ours. Without acoustic scores, any will do."""
+        known = bundle.weights or self.weights or (None if bundle.union.acoustic.any() else Weights(1.0))
+        scale = acoustic_scale or (known and known.acoustic_scale)
+        penalty = (known.insertion_penalty if known else 0.0) if insertion_penalty is None else insertion_penalty
+        return replace(bundle, weights=Weights(scale, penalty) if scale else None)
 
     def with_lm(self, lm: ArpaModel) -> "Description":
         files = {name: path for name, path in self.files.items() if name not in LM_FILES}

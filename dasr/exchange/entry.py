@@ -110,7 +110,7 @@ class Entry:
         """The best path in red, and `most_arcs` more. States show times, and arcs their tokens and posteriors."""
         from dasr.exchange.drawing import draw
 
-        return draw(self, most_arcs)
+        return draw(self.id, self.lattice, self.weights, self.description, most_arcs)
 
     def phones(self, arcs: IntArray | None = None) -> Iterator[list[tuple[str, int, int]]]:
         """For each arc, the phones under it, with their first frames and their ends. Empty where they are not known."""

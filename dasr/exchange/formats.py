@@ -22,6 +22,7 @@ from dasr.exchange.textgrid import textgrid_lines
 from dasr.exchange.timed import ctm_lines, tiers
 from dasr.lattice.bundle import Bundle
 
+Content = bytes | memoryview
 Reader = Callable[[Source, Symbols, float], Iterator[Bundle]]
 
 
@@ -40,6 +41,8 @@ class Format(NamedTuple):
     write_entry: Callable[[Entry, Settings], bytes] | None = None
     numbered: bool = False  # its labels need a symbol table
     streams: bool = True
+    scaled: bool = False  # its scores have the weights applied
+    alone: Callable[[Content], Content] = lambda content: content  # one lattice, as it is in a file of its own
 
 
 def _read_json(source: Source, symbols: Symbols, frame_shift: float) -> Iterator[Bundle]:
@@ -77,7 +80,13 @@ FORMATS = {
     "kaldi-binary": Format(".ark", "lat.ark", read_kaldi_binary, lambda bundle, _: kaldi_binary(bundle), numbered=True),
     "slf": Format(".slf", "*.slf", read_slf, write_entry=lambda entry, _: encode_lines(slf(entry))),
     "openfst": Format(
-        ".fst.txt", "*.fst.txt", read_openfst, lambda b, _: fst_text(b, require(b.weights)), numbered=True
+        ".fst.txt",
+        "*.fst.txt",
+        read_openfst,
+        lambda b, _: fst_text(b, require(b.weights)),
+        numbered=True,
+        scaled=True,
+        alone=lambda content: bytes(content).partition(b"\n")[2][:-1],  # with no key above, and no blank line below
     ),
     "k2": Format(".pt", "*.pt", read_k2, write_entry=lambda e, _: k2_file(e.lattice), numbered=True, streams=False),
     "nbest": Format(".jsonl", read=_read_json, write_entry=nbest_line),

@@ -4,23 +4,18 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dasr.core.errors import UserError
 from dasr.core.files import compress, file_name, new_folder, replacing
 from dasr.exchange.description import ID_FILES
-from dasr.exchange.formats import FORMATS, Format, Settings
+from dasr.exchange.formats import FORMATS, Content, Format, Settings
 from dasr.exchange.source import STANDARD
+from dasr.exchange.stream import Stream
 from dasr.lattice.bundle import Bundle
 from dasr.lattice.lattice import Weights
 
-if TYPE_CHECKING:
-    from dasr.exchange.archive import Archive
 
-Content = bytes | memoryview
-
-
-def write_archive(archive: "Archive", out: Path | str, name: str, settings: Settings) -> None:
+def write_archive(archive: Stream, out: Path | str, name: str, settings: Settings) -> None:
     """`out` is a folder if it is one already, or ends in a slash, or the format holds one lattice to a file."""
     form, path = FORMATS[name], Path(out)
     if str(out) == STANDARD and not form.streams:
@@ -59,14 +54,14 @@ def write_archive(archive: "Archive", out: Path | str, name: str, settings: Sett
             file.writelines(parts())
 
 
-def _render(archive: "Archive", bundle: Bundle, form: Format, settings: Settings) -> Content:
+def _render(archive: Stream, bundle: Bundle, form: Format, settings: Settings) -> Content:
     if write := form.write_entry:
         return b"".join(archive.each(bundle, lambda entry: write(entry, settings)))
     assert form.write_bundle
     return form.write_bundle(bundle, archive.description)
 
 
-def _write_folder(archive: "Archive", folder: Path, name: str, settings: Settings) -> None:
+def _write_folder(archive: Stream, folder: Path, name: str, settings: Settings) -> None:
     form = FORMATS[name]
     if not (pattern := form.file):
         raise UserError(f"The {name} format is one file. Give -o a file's name, not a folder's.")
@@ -76,10 +71,7 @@ def _write_folder(archive: "Archive", folder: Path, name: str, settings: Setting
             content = _render(archive, bundle, form, settings)
             return bundle, [compress(content) if pattern.endswith(".gz") else content]
         singles = (Bundle.of([entry], bundle.weights, bundle.file) for entry in bundle)
-        contents = [_render(archive, single, form, settings) for single in singles]
-        if name == "openfst":  # alone in a file, an FST has no key above it and no blank line below
-            return bundle, [bytes(content).partition(b"\n")[2][:-1] for content in contents]
-        return bundle, contents
+        return bundle, [form.alone(_render(archive, single, form, settings)) for single in singles]
 
     count, weights = 0, set()
     for bundle, contents in archive.map_bundles(render):
@@ -90,7 +82,7 @@ def _write_folder(archive: "Archive", folder: Path, name: str, settings: Setting
             with path.open("ab") as file:
                 file.write(content)
         count += len(bundle.keys)
-        weights.add(Weights(1.0) if name == "openfst" else bundle.weights)
+        weights.add(Weights(1.0) if form.scaled else bundle.weights)
     if form.read:
         old = archive.description
         files = {key: path for key, path in old.files.items() if key not in ID_FILES or name.startswith("kaldi")}

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, kernel, offsets_of, sum_rows
-from dasr.core.files import load_arrays, save_arrays
+from dasr.core.stored import load_arrays, save_arrays
 
 CONTEXT = 4  # frames each side of the centre
 WINDOW = 2 * CONTEXT + 1

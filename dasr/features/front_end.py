@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from dasr.core.arrays import FloatArray, runs
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.features.cepstra import CONTEXT, Cepstra, splice
 
 CHUNK = 2048  # frames spliced at a time, to stay in cache

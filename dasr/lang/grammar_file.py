@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 import yaml
 
 from dasr.core.errors import UserError, line_error, suggest
-from dasr.core.files import TextLoader, read_yaml
+from dasr.core.yaml_files import TextLoader, read_yaml
 from dasr.lang.grammar import Chain, Choice, Grammar, Phrase
 from dasr.lang.text import bare
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, gather, offsets_of
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.lang.dictionary import NOISE, SILENCE, Dictionary
 from dasr.lang.mandarin import FINALS, INITIALS, is_pinyin
 from dasr.lang.text import EPSILON, Speller

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dasr.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 
 ROOT, MISSING = 0, -1
 

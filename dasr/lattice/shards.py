@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dasr.core.files import load_arrays, save_arrays
+from dasr.core.stored import load_arrays, save_arrays
 from dasr.lattice.lattice import Lattice
 
 _FIELDS = ("times", "source", "target", "label", "acoustic", "graph", "ids")

@@ -7,7 +7,7 @@ import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.core.errors import UserError
-from dasr.core.files import load_arrays, save_arrays
+from dasr.core.stored import load_arrays, save_arrays
 
 FRAMES, INDEX = "frames.f16", "examples.npz"
 BUCKETS = 12  # of like length

@@ -9,7 +9,7 @@ from dasr.acoustic.interface import Scores, SpeakerTransforms, Unit
 from dasr.acoustic.model import AcousticModel
 from dasr.core.arrays import IntArray
 from dasr.core.device import Device
-from dasr.core.files import load_arrays
+from dasr.core.stored import load_arrays
 from dasr.features.speech import Speech
 from dasr.lang.grammar_model import WordModel
 from dasr.lang.lexicon import Lexicon

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dasr.acts.decision import Decision
-from dasr.acts.grammar_acts import load_acts
+from dasr.acts.loading import load_acts
 from dasr.acts.turn import Turn
 from dasr.core.errors import UserError, line_error
 from dasr.core.executor import available_cores

@@ -16,7 +16,7 @@ from dasr.lang.mandarin import segmented
 from dasr.lang.text import bare, tokens
 from dasr.lang.vocabulary import Pronouncer
 from dasr.lattice.hypothesis import Hypothesis
-from dasr.lattice.lattice import Lattice, Weights
+from dasr.lattice.lattice import Lattice
 from dasr.lattice.readout import Readout
 from dasr.lattice.token_graph import TokenGraph
 
@@ -111,9 +111,8 @@ def read_lines(
             yield line, Heard(tuple(replace(one, posterior=one.posterior / total) for one in best))
         else:
             bundle = line_lattice(source, number, line, description.symbols, description.frame_shift)
-            weights = Weights(acoustic_scale) if acoustic_scale else bundle.weights or description.weights
             try:
-                weights = require(weights or (None if bundle.union.acoustic.any() else Weights(1.0)))
+                weights = require(description.weighed(bundle, acoustic_scale).weights)
             except UserError as error:
                 raise source.error(number, line.id, str(error)) from None
             heard = from_lattice(bundle.union, Readout(description.symbols, None, weights), count)

@@ -11,7 +11,7 @@ from dasr.acoustic.interface import Unit
 from dasr.acts.entities import Entities
 from dasr.core.arrays import IntArray
 from dasr.core.errors import UserError
-from dasr.core.files import read_yaml
+from dasr.core.yaml_files import read_yaml
 from dasr.lang.arpa import read_arpa
 from dasr.lang.interpolation import EntityClass, class_bigrams, with_bigrams, with_unknown
 from dasr.lang.kneser_ney import train_ngram

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dasr.acts.grammar_acts import GrammarActs, load_acts
+from dasr.acts.grammar_acts import GrammarActs
+from dasr.acts.loading import load_acts
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray, runs
 from dasr.core.executor import Executor

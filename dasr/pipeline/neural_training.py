@@ -12,7 +12,7 @@ import numpy as np
 from dasr.acoustic.model import GMM_FILE, AcousticModel
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, runs
 from dasr.core.errors import UserError
-from dasr.core.files import save_arrays
+from dasr.core.stored import save_arrays
 from dasr.features.log_mel import BINS, LogMel
 from dasr.features.mfcc import FRAME_SHIFT
 from dasr.features.pauses import LONGEST_SEGMENT

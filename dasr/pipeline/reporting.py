@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from dasr.acts.grammar_acts import load_acts
+from dasr.acts.loading import load_acts
 from dasr.acts.turn import Turn
 from dasr.core.files import read_json, write_lines
 from dasr.decode.batch import listed_words, stored_lattices

@@ -18,11 +18,12 @@ from dasr import __version__
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
 from dasr.core.files import read_json, write_json
-from dasr.pipeline.config import Config, load_config
+from dasr.pipeline.config import Config
 from dasr.pipeline.hardware import open_executor
 from dasr.pipeline.ledger import PRIVATE, RESULTS, Ledger, Record, file_digest, is_within
 from dasr.pipeline.recipe import Recipe
 from dasr.pipeline.results import collect_results
+from dasr.pipeline.settings import load_config
 from dasr.pipeline.step import NotNeeded, Step, load_steps
 from dasr.pipeline.step_log import logging_to
 from dasr.pipeline.usage import measure

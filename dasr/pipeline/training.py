@@ -11,7 +11,8 @@ from dasr.acoustic.pronunciations import learn_probabilities
 from dasr.acoustic.train import Training
 from dasr.acoustic.training_set import TrainingSet
 from dasr.core.arrays import IntArray, offsets_of
-from dasr.core.files import Stored, write_lines
+from dasr.core.files import write_lines
+from dasr.core.stored import Stored
 from dasr.lang.lexicon import Lexicon
 from dasr.pipeline.step import Figures
 from dasr.pipeline.work import WorkDir

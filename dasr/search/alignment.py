@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, ranges
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.lang.lexicon import FIRST_SPEECH_PHONE, SILENCE_PHONE, Lexicon
 from dasr.search.hmm import ALONE, PHONE, Hmms, topology
 from dasr.search.transcript_graph import NO_ENTRY, positions_in_words

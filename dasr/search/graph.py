@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dasr.core.arrays import FloatArray, IntArray, offsets_of, ranges
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.search.fst import Fst
 
 HOT_ARC = np.dtype([("target", "<u4"), ("pdf", "<u4"), ("cost", "<f4")])  # all that the search reads of an arc

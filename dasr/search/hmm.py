@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from dasr.core.arrays import BoolArray, FloatArray, IntArray, kernel
-from dasr.core.files import Stored
+from dasr.core.stored import Stored
 from dasr.lang.mandarin import FINALS, is_pinyin
 
 STATES = 3

@@ -4,8 +4,8 @@ import random
 
 from dasr.acts.turn import Turn
 from dasr.lattice.hypothesis import Hypothesis
-from dasr.pipeline.config import load_config
 from dasr.pipeline.recipe import Recipe
+from dasr.pipeline.settings import load_config
 
 
 def options(*settings):

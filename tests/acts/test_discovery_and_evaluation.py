@@ -6,9 +6,9 @@ from hypothesis import given
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
+from dasr.acts.counting import unit_rows
 from dasr.acts.discovery import Clusters, Spectrum
 from dasr.acts.evaluation import bootstrap_interval, calibration_error, macro_f1, mcnemar, slot_f1
-from dasr.acts.sentence_detector import unit_rows
 from dasr.corpus.utterance import Slot
 
 
