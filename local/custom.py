@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dasr.core.errors import UserError
+from dasr.corpus.audio import AUDIO_SUFFIXES
 from dasr.corpus.kaldi_dir import FILES, read_data_dir
 from dasr.corpus.lhotse_files import find_manifests, read_manifests
 from dasr.corpus.manifests import Corpus, to_manifests
@@ -13,7 +14,6 @@ from dasr.corpus.utterance import Utterance
 TABLES = ("utterances.csv", "utterances.tsv", "utterances.txt")
 EXTRAS = {"lexicon": ["lexicon.txt"], "lm": ["lm.arpa", "lm.arpa.gz"], "classes": ["classes.yaml"]}
 LATTICES = {"nbest.jsonl": "words", "words": "words", "phones": "phones"}  # a later one wins
-AUDIO = (".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph")
 
 
 def prepare(folder: Path, options: CorpusOptions) -> Corpus:
@@ -50,7 +50,7 @@ def _bare_audio(folder: Path) -> list[Utterance]:
         raise UserError(
             f'{folder} has {sheets[0]}, but no utterances.csv. Save the table under that name, as "CSV UTF-8".'
         )
-    if not (audio := [Utterance.of_file(path) for path in paths if path.suffix.lower() in AUDIO]):
+    if not (audio := [Utterance.of_file(path) for path in paths if path.suffix.lower() in AUDIO_SUFFIXES]):
         raise UserError(
             f"{folder} has no train/wav.scp, utterances.csv, lhotse manifests or audio. It should hold that table, "
             "those manifests, or the Kaldi data directories train/, test/ and, optionally, dev/. Links will do."

@@ -1,7 +1,6 @@
 """Train the dialogue-act detectors, and classify every turn."""
 
 import logging
-from dataclasses import asdict
 from pathlib import Path
 
 from dasr.acts.options import ActOptions
@@ -57,9 +56,7 @@ def detect_acts(work: WorkDir, options: ActOptions, lexicon: Path | None, acoust
     for name in work.held_out_sets:
         turns, own = corpus.sets[name].turns, sets[name]
         decisions = {turn.id: decision for turn, decision in zip(turns, model.predict(turns), strict=True)}
-        write_json_lines(
-            work.output(f"export/{name}/acts.jsonl"), ({"id": k, **asdict(d)} for k, d in decisions.items())
-        )
+        write_json_lines(work.output(f"export/{name}/acts.jsonl"), (d.to_json(k) for k, d in decisions.items()))
         if unseen := set(own.acts) - set(model.acts):
             log.warning('"%s" has acts that training lacks, which count as errors: %s', name, ", ".join(sorted(unseen)))
         if own.turns:

@@ -1,6 +1,7 @@
 """What is decided about a turn."""
 
 from dataclasses import dataclass
+from typing import Any
 
 NOT_SURE = "not sure"
 
@@ -16,3 +17,7 @@ class Decision:
     def best(self) -> str:
         """The likeliest act, whatever the threshold."""
         return max(self.scores, key=self.scores.__getitem__)
+
+    def to_json(self, key: str) -> dict[str, Any]:
+        """The line of acts.jsonl, for the turn with this id."""
+        return {"id": key, **vars(self)}

@@ -12,6 +12,7 @@ from scipy.special import log_softmax, softmax
 from dasr.acts.counting import count, informativeness, numbered_features, unit_columns, unit_rows, vectors, weighed
 from dasr.acts.detector import Arrays
 from dasr.acts.estimator import estimator
+from dasr.acts.features import FLATTENING, flattened
 from dasr.acts.history import ActHistory
 from dasr.acts.linear import minimise
 from dasr.acts.options import DrdaFeatures
@@ -29,7 +30,6 @@ COSINE_FLOOR = 0.01  # added to a cosine before its log, before tuning
 PUBLISHED_SCALE = 8.0  # log odds for a cosine of 1 with a published column, which is where the weights start
 HISTORY_SHARE = 0.7  # of the history's log probability, as a fixed offset
 TRANSCRIPT_SHARE = 0.3  # of a turn, for its transcript beside its hypotheses
-FLATTENING = 0.3  # the power of the posteriors that average the hypotheses
 STEPS = 120
 
 
@@ -159,10 +159,9 @@ class Drda(SentenceDetector):
             if turn.word_transcript is not None:
                 lists.append(((Hypothesis(turn.word_transcript),), TRANSCRIPT_SHARE))
             for hypotheses, weight in lists:
-                shares = [hypothesis.posterior**FLATTENING + 1e-9 for hypothesis in hypotheses]
-                for hypothesis, share in zip(hypotheses, shares, strict=True):
+                for hypothesis, share in zip(hypotheses, flattened(hypotheses), strict=True):
                     column = numbers.setdefault(self.reader_.read(hypothesis), len(numbers))
-                    cells.append((weight * share / sum(shares), len(owners), column))
+                    cells.append((weight * share, len(owners), column))
                 owners.append(index)
         values, rows, columns = zip(*cells, strict=True)
         return list(numbers), csr_matrix((values, (rows, columns))), owners

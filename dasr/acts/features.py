@@ -42,11 +42,16 @@ def joined(*bags: Bag) -> Bag:
     return Bag(np.concatenate([bag.keys for bag in bags]), np.concatenate([bag.values for bag in bags]))
 
 
-def shares(turn: Turn, count: int) -> list[tuple[Sentence, float]]:
-    """Its best hypotheses in lower case, with weights that sum to 1."""
-    hypotheses = turn.word_list(count)
+def flattened(hypotheses: Sequence[Hypothesis]) -> list[float]:
+    """Weights that sum to 1."""
     weights = [hypothesis.posterior**FLATTENING + 1e-9 for hypothesis in hypotheses]
-    return [(lower_case(h.tokens), weight / sum(weights)) for h, weight in zip(hypotheses, weights, strict=True)]
+    return [weight / sum(weights) for weight in weights]
+
+
+def shares(turn: Turn, count: int) -> list[tuple[Sentence, float]]:
+    """Its best hypotheses in lower case, with their weights."""
+    hypotheses = turn.word_list(count)
+    return [(lower_case(h.tokens), share) for h, share in zip(hypotheses, flattened(hypotheses), strict=True)]
 
 
 class Features:

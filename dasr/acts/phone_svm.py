@@ -20,10 +20,10 @@ from dasr.acts.tuning import Weights, fit_weights, log_loss
 from dasr.acts.turn import Dialogues, Turn, previous_labels
 from dasr.core.arrays import FloatArray, IntArray, offsets_of
 from dasr.core.device import CPU, Device, TorchDevice
+from dasr.lang.text import BEGIN, END
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.lattice.token_graph import NO_TOKEN, TokenGraph
 
-START, END = "<s>", "</s>"
 SHARPNESS = 3.0  # log odds for a unit of margin, before tuning
 GPU_THREADS = 8  # this many compute the kernel faster than an H100 does
 BATCH_TURNS = 1024  # turns whose kernel values are held at once
@@ -133,7 +133,7 @@ class PhoneSvm(Detector):
 
     def _learn_symbols(self, turns: Sequence[Turn]) -> None:
         heard = {phone for turn in turns for phones in _said(turn, self.train_hypotheses) for phone in phones}
-        self.phones_ = _numbered(heard | {START, END})
+        self.phones_ = _numbered(heard | {BEGIN, END})
         self.contexts_ = _numbered(turn.context for turn in turns if turn.context is not None)
         pairs = [
             (self._encode(turn.phone_transcript), self._encode(turn.phones[0].tokens))
@@ -146,7 +146,7 @@ class PhoneSvm(Detector):
         return StringKernel(match, self.decay, self.max_length, self.length_weight)
 
     def _marked(self, phones: Sequence[str]) -> Sequence[str]:
-        return (START, *phones, END) if self.mark_ends else phones
+        return (BEGIN, *phones, END) if self.mark_ends else phones
 
     def _numbers(self, phones: Sequence[str]) -> String:
         return tuple([self.phones_.get(phone, len(self.phones_)) for phone in phones])
@@ -246,7 +246,7 @@ class PhoneSvm(Detector):
 
     def _lattice_sums(self, graph: TokenGraph, columns: Strings) -> FloatArray:
         symbols, end = np.array([*self._numbers(graph.tokens), NO_TOKEN])[graph.label], graph.target.max(initial=0) + 1
-        first, last = self._numbers((START, END)) if self.mark_ends else (NO_TOKEN, NO_TOKEN)
+        first, last = self._numbers((BEGIN, END)) if self.mark_ends else (NO_TOKEN, NO_TOKEN)
         source, target = np.r_[0, graph.source + 1, end], np.r_[1, graph.target + 1, end + 1]
         arcs = source, target, np.r_[first, symbols, last], np.r_[1, graph.probability, 1]
         return expected_sums(self.kernel_, *arcs, columns)

@@ -20,16 +20,7 @@ from dasr.lang.text import BEGIN, END
 
 MOST_OUTPUTS = 1000
 LEAST_TURNS = 2  # with a slot, for it to have an output
-THRESHOLDS = (
-    0.45,
-    0.5,
-    0.4,
-    0.55,
-    0.35,
-    0.6,
-    0.3,
-    0.25,
-)  # on a slot's probability; dev data chooses, or else the first
+THRESHOLDS = 0.45, 0.5, 0.4, 0.55, 0.35, 0.6, 0.3, 0.25  # on a slot's probability; dev data chooses, or else the first
 LEAST_CHANCE = 0.02  # below which a detector need not name a slot
 
 Chances = Mapping[Slot, float]

@@ -18,8 +18,6 @@ from dasr.core.errors import UserError
 if TYPE_CHECKING:
     from dasr.pipeline.chat import Chat, Reply
 
-AUDIO_SUFFIXES = ".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph"
-
 
 @click.command(cls=Command)
 @click.argument("model", type=PATH)
@@ -67,6 +65,7 @@ def chat(
 
 def _typed(dialogue: "Chat") -> Iterator["Reply"]:
     from dasr.core.files import decoded_lines
+    from dasr.corpus.audio import AUDIO_SUFFIXES
 
     lines = decoded_lines(sys.stdin.buffer, "stdin")
     while True:

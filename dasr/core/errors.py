@@ -15,6 +15,12 @@ def line_error(path: Path | str, line: int, cause: str) -> UserError:
     return UserError(f"{path}, line {line}: {cause}")
 
 
+def not_a_model(folder: Path | str, fault: str, advice: str) -> UserError:
+    """The commonest cause is a work folder, given in place of its model."""
+    inner = Path(folder, "model")
+    return UserError(f"{folder} {fault}. {f'Did you mean {inner}?' if inner.is_dir() else advice}")
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else lists them."""
     names = sorted(known)

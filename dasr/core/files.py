@@ -121,5 +121,17 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path} is damaged: {error}.") from error
 
 
+@contextmanager
+def reading_description(path: Path, newest_format: int) -> Iterator[Any]:
+    """Yields a model's JSON file. A key or value that the block cannot use counts as damage."""
+    description = read_json(path)
+    try:
+        if description["format"] not in range(1, newest_format + 1):
+            raise UserError(f"{path.parent} has format {description['format']}, which is too new. Upgrade dasr.")
+        yield description
+    except (LookupError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged: {error!r}") from error
+
+
 def read_json_lines(path: Path) -> Iterator[Any]:
     return (json.loads(line) for _, line in numbered_lines(path))

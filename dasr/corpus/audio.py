@@ -14,6 +14,8 @@ import soxr
 from dasr.core.arrays import FloatArray
 from dasr.core.errors import UserError
 
+AUDIO_SUFFIXES = ".wav", ".flac", ".opus", ".ogg", ".mp3", ".sph"
+
 
 class AudioError(UserError):
     pass
@@ -39,6 +41,10 @@ class Source:
             raise AudioError(f"{self.location} is not readable audio: {error.error_string}") from error
         except TypeError as error:  # soundfile's answer to a .raw file
             raise AudioError(f"{self.location} has no header to give its rate. Convert it to WAV or FLAC.") from error
+
+    def read(self, rate: int, start: float = 0.0, end: float | None = None, channel: int | None = None) -> FloatArray:
+        with self.open() as file:
+            return read_span(file, rate, start, end, channel)
 
     def _content(self) -> io.BytesIO | str:
         if self.is_command:

@@ -112,18 +112,8 @@ class _Reader:
 
     def _supervision(self, item: dict[str, Any]) -> None:
         recording, source, channel = str(item["recording_id"]), NO_AUDIO, None
-        labels = {
-            name: value for name, value in (item.get("custom") or {}).items() if name in LABELS and value is not None
-        }
-        for name, value in labels.items():
-            labels[name] = (
-                parse_slots(value)
-                if name.endswith("slots")
-                else int(value)
-                if name == "turn"
-                else sys.intern(str(value))
-            )
-            labels[name] = labels[name].lower() if name in ("role", "emotion") else labels[name]
+        custom = (item.get("custom") or {}).items()
+        labels = {name: _label(name, value) for name, value in custom if name in LABELS and value is not None}
         if recording in self.tracks:
             if not (tracks := self.tracks[recording]):
                 return
@@ -145,6 +135,14 @@ class _Reader:
                 str(item["id"]), recording, source, speaker, said, start, end, channel, origin=self._origin, **labels
             )
         )
+
+
+def _label(name: str, value: Any) -> Any:
+    if name.endswith("slots"):
+        return parse_slots(value)
+    if name == "turn":
+        return int(value)
+    return sys.intern(str(value).lower() if name in ("role", "emotion") else str(value))
 
 
 def _items(path: Path) -> Iterator[tuple[str, Any]]:

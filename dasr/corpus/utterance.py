@@ -9,18 +9,8 @@ from dasr.corpus.audio import Source
 
 LONGEST_SECONDS = 600
 MOST_WORDS = 5000
-LABELS = (
-    "act",
-    "context",
-    "dialogue",
-    "turn",
-    "ctm",
-    "role",
-    "slots",
-    "context_slots",
-    "emotion",
-    "subtask",
-)  # a supervision's custom fields
+# A supervision's custom fields.
+LABELS = "act", "context", "dialogue", "turn", "ctm", "role", "slots", "context_slots", "emotion", "subtask"
 NO_AUDIO = Source("")
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
+from dasr.acoustic.interface import Acoustic
 from dasr.core.arrays import FloatArray
 from dasr.core.options import Options
 from dasr.decode.grammar_search import GrammarSearch
 from dasr.features.speech import Speech
-from dasr.lang.grammar_model import GrammarModel
+from dasr.lang.grammar_model import GrammarModel, WordModel
 from dasr.lang.lexicon import Lexicon
 from dasr.lattice.lattice import Lattice, Weights
 from dasr.lattice.paths import best_path, nbest_paths
@@ -60,6 +61,15 @@ class Commands:
     def __init__(self, acoustic: PretrainedModel, lm: GrammarModel, options: GrammarOptions) -> None:
         self.acoustic, self.lm, self.options = acoustic, lm, options
         self._opening = threading.Lock()
+
+    @classmethod
+    def of(cls, acoustic: Acoustic, lm: WordModel, options: GrammarOptions) -> "Commands | None":
+        """None unless a pretrained model decodes under a grammar."""
+        return (
+            cls(acoustic, lm, options)
+            if isinstance(acoustic, PretrainedModel) and isinstance(lm, GrammarModel)
+            else None
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Commands, (self.acoustic, self.lm, self.options)

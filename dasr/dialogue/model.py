@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from dasr.core.errors import UserError
-from dasr.core.files import read_json, write_json
+from dasr.core.files import reading_description, write_json
 from dasr.dialogue.domain import DOMAIN, Domain
 from dasr.dialogue.grounding import Grounding
 from dasr.dialogue.manager import Manager
@@ -35,12 +34,8 @@ class DialogueModel:
 
     @classmethod
     def load(cls, folder: Path, classes: Mapping[str, Sequence[str]]) -> Self:
-        description, domain = read_json(folder / DESCRIPTION), Domain.read(folder / DOMAIN)
-        try:
-            if description["format"] != FORMAT:
-                raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
+        with reading_description(folder / DESCRIPTION, FORMAT) as description:
+            domain = Domain.read(folder / DOMAIN)
             learned = frozenset(description["vocabulary"]), Grounding(**description["grounding"])
             understanding = Understanding(domain, domain.values(classes), *learned, description["weights"])
             return cls(understanding, QPolicy(description["q"]))
-        except (LookupError, TypeError) as error:
-            raise UserError(f"{folder / DESCRIPTION} is damaged: {error!r}") from error

@@ -57,9 +57,8 @@ class QPolicy:
         """Equation 16."""
         values = self.values(state)
         best = max(values[action] for action in self.actions)
-        return random.choices(self.actions, [math.exp(inverse_temperature * (values[a] - best)) for a in self.actions])[
-            0
-        ]
+        weights = [math.exp(inverse_temperature * (values[action] - best)) for action in self.actions]
+        return random.choices(self.actions, weights)[0]
 
     def learn(self, state: State, action: int, target: float, rate: float) -> None:
         """Equation 13. The other actions move half as far, since most of an error is in the worth of the state."""

@@ -13,17 +13,17 @@ from scipy.special import expit
 
 from dasr.acts.decision import Decision
 from dasr.acts.entities import Entities, lower_case
-from dasr.acts.linear import minimise
 from dasr.acts.sentences import FILLER
 from dasr.acts.slots import Chances
 from dasr.acts.turn import Turn
-from dasr.core.arrays import FloatArray
+from dasr.core.logistic import fit_near
 from dasr.dialogue.domain import TASK, Domain, Role
 from dasr.dialogue.grounding import ACCEPT, LEVELS, REJECT, Grounding
 
 ASKED = "this"  # the slot that the system has just asked about, as DSTC2 calls it
 LEAST_EVIDENCE, MOST_EVIDENCE = 0.02, 0.99
 UNCHANGED = (1.0, *[0.0] * len(LEVELS))  # the weights of a value's log odds, and of its level
+RIDGE = 2.0  # holds them near those
 MOST_UNKNOWN = 0.3  # of the words of a turn that is on topic
 
 Evidence = dict[str, dict[str, float]]  # by slot, then by value: the probability that the turn names it
@@ -130,15 +130,7 @@ def _fitted(seen: Sequence[tuple[Observation, frozenset[str]]], of_tasks: bool) 
         if (slot == TASK) == of_tasks
     }
     table = np.reshape(list(rows.values()), (-1, len(UNCHANGED) + 1))
-    features, right = table[:, :-1], table[:, -1]
-
-    def loss(shift: FloatArray) -> tuple[float, FloatArray]:
-        odds = features @ (UNCHANGED + shift)
-        return (np.logaddexp(0, odds) - right * odds).sum() + shift @ shift, features.T @ (
-            expit(odds) - right
-        ) + 2 * shift
-
-    return (UNCHANGED + minimise(loss, np.zeros(len(UNCHANGED)), 50)).tolist()
+    return fit_near(UNCHANGED, RIDGE, table[:, :-1], table[:, -1] > 0)
 
 
 def _features(probability: float, level: int) -> tuple[float, ...]:

@@ -21,11 +21,9 @@ def wording(move: Move, domain: Domain) -> str:
 def _answer(move: Move, domain: Domain, about: dict[str, str]) -> str:
     task = move.shown.get(TASK) or next(iter(domain.tasks))
     matches = domain.matches({slot: value for slot, value in move.shown.items() if slot != TASK})
-    if not matches and (domain.needs_entity(task) or move.questions):
+    names_one = domain.needs_entity(task) or bool(move.questions)
+    if names_one and not matches:
         return filled(domain.responses.no_match, about)
-    facts = {
-        **move.shown,
-        **(matches[move.alternative % len(matches)] if domain.needs_entity(task) and matches else {}),
-    }
+    facts = {**move.shown, **(matches[move.alternative % len(matches)] if names_one else {})}
     texts = [domain.questions[name] for name in move.questions] or [domain.tasks[task].answer]
     return " ".join([*(filled(text, facts) for text in texts), domain.responses.anything_else])

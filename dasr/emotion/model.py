@@ -8,8 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dasr.core.arrays import FloatArray
-from dasr.core.errors import UserError
-from dasr.core.files import read_json, write_json
+from dasr.core.files import reading_description, write_json
 from dasr.emotion.classifiers import Classifier
 from dasr.emotion.prosody import NAMES, RATE, prosody
 
@@ -75,12 +74,7 @@ class EmotionModel:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        description = read_json(folder / DESCRIPTION)
-        try:
-            if description["format"] != FORMAT:
-                raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
+        with reading_description(folder / DESCRIPTION, FORMAT) as description:
             names = [name for name in (PUBLISHED, BEST) if name in description["classifiers"]]
             classifiers = {name: Classifier.load(folder / f"{name}.npz") for name in names}
             return cls(description["emotions"], description["negative"], classifiers)
-        except (LookupError, TypeError) as error:
-            raise UserError(f"{folder / DESCRIPTION} is damaged: {error!r}") from error

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from dasr.core.arrays import FloatArray, IntArray
 from dasr.core.shared import Shared
-from dasr.corpus.audio import read_span
 from dasr.corpus.utterance import Utterance
 from dasr.features.cepstra import Cepstra
 
@@ -41,5 +40,4 @@ class Speech(Cepstra, Shared):
 
 
 def read_samples(utterance: Utterance, rate: int) -> FloatArray:
-    with utterance.audio.open() as file:
-        return read_span(file, rate, utterance.start, utterance.end, utterance.channel)
+    return utterance.audio.read(rate, utterance.start, utterance.end, utterance.channel)

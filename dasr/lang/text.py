@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 BEGIN, END, EPSILON, UNKNOWN = "<s>", "</s>", "<eps>", "<unk>"
 
@@ -15,6 +15,10 @@ _HAN = re.compile("[\u3400-\u9fff]")
 def has_han(text: str) -> bool:
     """Whether it holds a Chinese character."""
     return not text.isascii() and _HAN.search(text) is not None
+
+
+def mostly_han(texts: Collection[str]) -> bool:
+    return sum(map(has_han, texts)) > len(texts) / 2
 
 
 def is_mark(word: str) -> bool:

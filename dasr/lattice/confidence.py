@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dasr.core.arrays import BoolArray, FloatArray, IntArray, kernel
+from dasr.core.logistic import fit_near, sigmoid
 from dasr.lattice.confusion import Network
 from dasr.lattice.lattice import Lattice
 
@@ -40,23 +41,11 @@ class Calibration:
 
     @classmethod
     def fit(cls, features: FloatArray, right: BoolArray) -> "Calibration":
-        from scipy.optimize import minimize
-
-        def loss(shift: FloatArray) -> tuple[float, FloatArray]:
-            logits = features @ (USUAL + shift)
-            slope = features.T @ (_sigmoid(logits) - right) + RIDGE * shift
-            return (np.logaddexp(0, logits) - right * logits).sum() + RIDGE * shift @ shift / 2, slope
-
-        shift = minimize(loss, np.zeros(len(USUAL)), jac=True, method="BFGS").x
-        return cls(tuple((USUAL + shift).round(4).tolist()))
+        return cls(tuple(fit_near(USUAL, RIDGE, features, right)))
 
     def confidences(self, features: FloatArray) -> FloatArray:
         """Never 0 or 1, even at the three decimals of a CTM file."""
-        return np.minimum(np.maximum(_sigmoid(features @ self.coefficients), 0.001), 0.999)
-
-
-def _sigmoid(logits: FloatArray) -> FloatArray:
-    return (1 + np.tanh(logits / 2)) / 2
+        return np.minimum(np.maximum(sigmoid(features @ self.coefficients), 0.001), 0.999)
 
 
 def normalised_cross_entropy(confidences: FloatArray, right: BoolArray) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 from dasr.acts.model import ActModel
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray
-from dasr.core.errors import UserError
+from dasr.core.errors import UserError, not_a_model
 from dasr.corpus.audio import Source, read_span
 from dasr.dialogue.domain import Domain
 from dasr.dialogue.grounding import LEVELS
@@ -51,9 +51,7 @@ class Chat:
     def __init__(self, folder: Path | str, nj: int | None = None) -> None:
         self.folder, self._nj = Path(folder), nj
         if not (self.folder / FOLDER / DESCRIPTION).is_file():
-            inner = self.folder / "model"
-            hint = f"Did you mean {inner}?" if inner.is_dir() else "Stage 11 trains one for a recipe with a domain."
-            raise UserError(f"{folder} has no dialogue manager. {hint}")
+            raise not_a_model(folder, "has no dialogue manager", "Stage 11 trains one for a recipe with a domain.")
         self._classifier = Classifier(folder, nj=nj)
         assert isinstance(self._classifier.acts, ActModel)
         self._acts = self._classifier.acts

@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from dasr.acts.decision import Decision
 from dasr.acts.loading import load_acts
 from dasr.acts.turn import Turn
-from dasr.core.errors import UserError, line_error
+from dasr.core.errors import UserError, line_error, not_a_model
 from dasr.core.executor import available_cores
 from dasr.core.files import decoded_lines, numbered_lines
 from dasr.corpus.utterance import Slot
@@ -33,9 +32,7 @@ class Classifier:
     def __init__(self, folder: Path | str, threshold: float | None = None, nj: int | None = None) -> None:
         self.folder, self.threshold = Path(folder), threshold
         if not (acts := load_acts(self.folder / "acts", nj or available_cores())):
-            inner = self.folder / "model"
-            hint = f"Did you mean {inner}?" if inner.is_dir() else "Stage 10 writes them, as model/acts/."
-            raise UserError(f"{folder} has no dialogue-act detectors. {hint}")
+            raise not_a_model(folder, "has no dialogue-act detectors", "Stage 10 writes them, as model/acts/.")
         self.acts = acts
 
     @cached_property
@@ -74,7 +71,7 @@ class Classifier:
                 if line.dialogue is not None:
                     latest[line.dialogue] = turns[-1]
             for turn, decision in zip(turns, self.classify(*turns), strict=True):
-                yield {"id": turn.id, **asdict(decision)} | ({"evidence": self.acts.explain(turn)} if explain else {})
+                yield decision.to_json(turn.id) | ({"evidence": self.acts.explain(turn)} if explain else {})
 
     def _read(self, path: Path, dialogue: bool, scale: float | None) -> Iterator[tuple[TurnLine, Heard]]:
         lines: Iterator[tuple[int, str]]

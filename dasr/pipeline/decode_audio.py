@@ -1,7 +1,7 @@
 """Exports for new audio, from a finished model."""
 
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -74,6 +74,6 @@ def decode_audio(
         if model.acts:
             heard = {unit: decoded(unit, [scratch], own, model.acts.hypotheses) for unit, own in model.readouts.items()}
             turns = make_turns(utterances, heard["words"], heard.get("phones", {}))
-            rows = ({"id": t.id, **asdict(d)} for t, d in zip(turns, model.acts.predict(turns), strict=True))
+            rows = (d.to_json(t.id) for t, d in zip(turns, model.acts.predict(turns), strict=True))
             write_json_lines(folder / "acts.jsonl", rows)
     return failed

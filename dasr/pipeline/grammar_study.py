@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from statistics import mean
 from typing import Any
 
@@ -28,9 +27,7 @@ def parse_sets(work: WorkDir, threshold: float) -> dict[str, Any]:
         words = decoded("words", [work.input(f"exp/{{model}}/decode/{name}")], readout, acts.hypotheses)
         own = TurnSet(make_turns(utterances, words, {}), sorted(utterances, key=lambda u: u.id))
         decisions = {turn.id: decision for turn, decision in zip(own.turns, acts.predict(own.turns), strict=True)}
-        write_json_lines(
-            work.output(f"export/{name}/acts.jsonl"), ({"id": k, **asdict(d)} for k, d in decisions.items())
-        )
+        write_json_lines(work.output(f"export/{name}/acts.jsonl"), (d.to_json(k) for k, d in decisions.items()))
         if (labelled := act_study.Labelled.of(own)).turns:
             evaluation[name] = act_study.figures(labelled, [decisions[turn.id] for turn in labelled.turns])
             rates[name] = acceptance([(u, decisions[u.id]) for u in utterances if u.act is not None])

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dasr.acoustic.fmllr import FmllrOptions
-from dasr.core.errors import UserError
-from dasr.core.files import read_json, write_json
+from dasr.core.errors import not_a_model
+from dasr.core.files import reading_description, write_json
 from dasr.core.options import Options
 from dasr.decode.commands import Commands, GrammarOptions
 from dasr.decode.recognizer import Recognizer, RecognizerOptions, Unit
@@ -20,7 +20,6 @@ from dasr.lang.ngram import NgramModel
 from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
-from dasr.neural.ctc import PretrainedModel
 from dasr.neural.manifest import is_neural, load_acoustic
 from dasr.search.graph import Graph
 
@@ -58,33 +57,26 @@ def save_model(folder: Path, saved: Saved, files: Sequence[Path]) -> None:
 
 def load_model(folder: Path, device: str) -> Saved:
     if not (folder / "model.json").is_file():
-        hint = f"Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else "Stage 9 writes one, as model/."
+        advice = "Stage 9 writes one, as model/."
         if (folder / "acts").is_dir():
-            hint = "Its corpus had no audio, so it can only classify text: use dasr classify."
-        raise UserError(f"{folder} is not a model folder: it has no model.json. {hint}")
-    description = read_json(folder / "model.json")
-    try:
-        if description["format"] not in (GMM_FORMAT, NEURAL_FORMAT):
-            raise UserError(f"{folder} has format {description['format']}, which is too new. Upgrade dasr.")
+            advice = "Its corpus had no audio, so it can only classify text: use dasr classify."
+        raise not_a_model(folder, "is not a model folder: it has no model.json", advice)
+    with reading_description(folder / "model.json", NEURAL_FORMAT) as description:
         name, nbest = str(description["name"]), int(description["nbest"])
         features = FeatureOptions(**description["features"])
         options = RecognizerOptions(**description["search"]), FmllrOptions(**description["fmllr"])
         grammar = GrammarOptions(**description["grammar"]) if "grammar" in description else None
         weights = {unit: Weights(**values) for unit, values in description["weights"].items()}
         calibrations = {unit: Calibration(tuple(description["confidence"][unit])) for unit in weights}
-    except (LookupError, TypeError, ValueError) as error:
-        raise UserError(f"{folder / 'model.json'} is damaged: {error!r}") from error
     lexicon = Lexicon.load(folder / "lexicon.npz")
     graphs = {unit: Graph.load(folder / f"{unit}_graph.npz") for unit in weights}
-    acoustic, commands = load_acoustic(folder, device), None
-    readouts: dict[Unit, Readout] = {}
+    acoustic, lms = load_acoustic(folder, device), dict[Unit, WordModel]()
     for unit in weights:
-        lm: WordModel
-        if grammar and unit == "words" and isinstance(acoustic, PretrainedModel):
-            lm = GrammarModel(read_grammar(folder / GRAMMAR), lexicon)
-            commands = Commands(acoustic, lm, grammar)
+        if grammar and unit == "words":
+            lms[unit] = GrammarModel(read_grammar(folder / GRAMMAR), lexicon)
         else:
-            lm = NgramModel.load(folder / f"{unit}_lm.npz")
-        readouts[unit] = Readout(lexicon.symbols(unit), lm, weights[unit], calibrations[unit])
+            lms[unit] = NgramModel.load(folder / f"{unit}_lm.npz")
+    readouts = {unit: Readout(lexicon.symbols(unit), lms[unit], weights[unit], calibrations[unit]) for unit in lms}
+    commands = Commands.of(acoustic, lms["words"], grammar) if grammar else None
     recognizer = Recognizer(acoustic, lexicon, graphs, *options, commands)
     return Saved(name, features, recognizer, readouts, nbest)

@@ -8,11 +8,12 @@ from pathlib import Path
 from dasr.core.arrays import FloatArray
 from dasr.core.errors import UserError
 from dasr.core.executor import Executor
-from dasr.corpus.audio import Source, read_span
+from dasr.corpus.audio import Source
 from dasr.corpus.manifests import Manifests, save_recording
 from dasr.corpus.noise import with_noise
 from dasr.corpus.utterance import Utterance
 from dasr.corpus.validation import Header
+from dasr.features.speech import read_samples
 
 
 def noisy_name(name: str, snr: int) -> str:
@@ -28,17 +29,15 @@ def noisy_sets(
 
     @cache
     def noise_at(rate: int) -> FloatArray:
-        with Source(str(noise)).open() as file:
-            if not (samples := read_span(file, rate, 0, None, None)).any():
-                raise UserError(f"{noise} is silent, so it cannot serve as noise.")
+        if not (samples := Source(str(noise)).read(rate)).any():
+            raise UserError(f"{noise} is silent, so it cannot serve as noise.")
         return samples
 
     def mix(task: tuple[str, Utterance]) -> list[tuple[Utterance, Header]]:
         name, u = task
         if (header := sets[name].headers[u.audio]).problem:  # unreadable, and so it stays
             return [(u, header)] * len(snrs)
-        with u.audio.open() as file:
-            speech = read_span(file, header.rate, u.start, u.end, u.channel)
+        speech = read_samples(u, header.rate)
         copies = []
         for snr in snrs:
             mixture = with_noise(speech, noise_at(header.rate), snr, u.id)

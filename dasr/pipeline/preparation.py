@@ -15,7 +15,7 @@ from dasr.corpus.sets import is_untranscribed, split_sets, summary
 from dasr.lang.mandarin import segmented
 from dasr.lang.numbers import has_digits, spell_numbers
 from dasr.lang.prepare import choose_pronouncer
-from dasr.lang.text import has_han, tokens
+from dasr.lang.text import mostly_han, tokens
 from dasr.pipeline.long_audio import cut_recordings
 from dasr.pipeline.noisy import noisy_sets
 from dasr.pipeline.work import WorkDir
@@ -76,7 +76,7 @@ def _normalise(work: WorkDir, sets: dict[str, Manifests], lexicon: Path | None, 
     """Cuts Chinese into words, or spells out the numbers in English speech."""
     texts = [u.text for own in sets.values() for u in own.utterances if u.text]
     change: Callable[[str], str]
-    if sum(map(has_han, texts)) > len(texts) / 2:
+    if mostly_han(texts):
         if lexicon or sum(" " not in text for text in texts) <= 0.8 * len(texts):
             return
         change = segmented

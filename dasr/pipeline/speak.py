@@ -20,7 +20,7 @@ from dasr.corpus.options import SpeakOptions
 from dasr.corpus.synthesis import LEVEL, SAMPLE_RATE, SLOPES, Samples, Speaker, rms
 from dasr.corpus.utterance import Utterance
 from dasr.lang.mandarin import syllables
-from dasr.lang.text import has_han, is_mark, tokens
+from dasr.lang.text import is_mark, mostly_han, tokens
 
 VARIANTS = {
     "train": "m1 m2 m4 m5 m6 m7 f2 f3 f4 Andrea belinda aunty steph2 Michael adam Annie",
@@ -39,7 +39,7 @@ def speak_sets(
     if not shutil.which("espeak-ng"):
         raise UserError("speak.enabled needs espeak-ng. Install it, for example with: apt install espeak-ng")
     texts = [segment.text for segment in sets["train"].utterances if segment.text]
-    language = "cmn-latn-pinyin" if sum(map(has_han, texts)) > len(texts) / 2 else "en-us"
+    language = "cmn-latn-pinyin" if mostly_han(texts) else "en-us"
     babble = _babble(texts, language) if options.conditions else np.empty(0)
 
     def speak_dialogue(task: tuple[str, int, Segments]) -> dict[str, Manifests]:

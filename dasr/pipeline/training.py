@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dasr.acoustic.model import AcousticModel
+from dasr.acoustic.model import GMM_FILE, AcousticModel
 from dasr.acoustic.pronunciations import learn_probabilities
 from dasr.acoustic.train import Training
 from dasr.acoustic.training_set import TrainingSet
@@ -53,12 +53,12 @@ def training_set(work: WorkDir, below: str | None = None) -> TrainingSet:
 
 def trained(work: WorkDir, name: str) -> Training:
     folder = work.input(f"exp/{name}/model")
-    return Training(AcousticModel.load(folder / "acoustic.npz"), Alignments.load(folder / "alignments.npz"))
+    return Training(AcousticModel.load(folder / GMM_FILE), Alignments.load(folder / "alignments.npz"))
 
 
 def keep(work: WorkDir, data: TrainingSet, state: Training, learn_pronunciations: bool) -> Figures:
     folder, alignments = work.output("exp/{model}/model"), state.alignments
-    state.model.save(folder / "acoustic.npz")
+    state.model.save(folder / GMM_FILE)
     alignments.save(folder / "alignments.npz")
     if state.transforms:
         state.transforms.save(folder / "transforms.npz")

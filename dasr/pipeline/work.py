@@ -23,7 +23,6 @@ from dasr.lang.ngram import NgramModel
 from dasr.lattice.confidence import Calibration
 from dasr.lattice.lattice import Weights
 from dasr.lattice.readout import Readout
-from dasr.neural.ctc import PretrainedModel
 from dasr.neural.manifest import load_acoustic
 from dasr.pipeline.ledger import is_within
 from dasr.pipeline.recipe import Recipe, load_script
@@ -124,9 +123,8 @@ class WorkDir:
         return lexicon.followed_by(Lexicon.load(path)) if path.exists() else lexicon
 
     def recognizer(self, options: RecognizerOptions, fmllr: FmllrOptions, grammar: GrammarOptions) -> Recognizer:
-        acoustic, commands = self.acoustic_model(), None
-        if isinstance(acoustic, PretrainedModel) and isinstance(lm := self.lm("words"), GrammarModel):
-            commands = Commands(acoustic, lm, grammar)
+        acoustic = self.acoustic_model()
+        commands = Commands.of(acoustic, self.lm("words"), grammar) if self.has_grammar else None
         return Recognizer(acoustic, self.lexicon(), self.graphs(), options, fmllr, commands)
 
     def graphs(self) -> dict[Unit, Graph]:

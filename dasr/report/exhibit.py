@@ -11,7 +11,7 @@ import soundfile
 
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray
-from dasr.corpus.audio import AudioError, read_span
+from dasr.corpus.audio import AudioError
 from dasr.corpus.utterance import Utterance
 from dasr.features.log_mel import LogMel
 from dasr.features.mfcc import FRAME_SHIFT
@@ -70,8 +70,7 @@ def sound_view(utterance: Utterance) -> dict[str, Any] | None:
     """MP3, which every browser plays, and a byte for each point of a mel spectrogram. None if it is unreadable."""
     end = min(utterance.end or 0, utterance.start + LONGEST_SECONDS)
     try:
-        with utterance.audio.open() as file:
-            samples = read_span(file, RATE, utterance.start, end, utterance.channel)
+        samples = utterance.audio.read(RATE, utterance.start, end, utterance.channel)
     except AudioError:
         return None
     if not len(energies := _log_mel()(samples)):

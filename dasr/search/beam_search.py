@@ -54,26 +54,10 @@ def search(graph: Graph, log_likelihoods: FloatArray, options: SearchOptions) ->
     work, lattice_beam = _workspace, options.lattice_beam
     if len(work.slots) < len(graph.finals):
         work.slots = np.zeros(len(graph.finals), np.uint32)
-    at = _Progress(-1, 0, 0, 0)
+    at, inputs = _Progress(-1, 0, 0, 0), (graph.start, graph.bounds, graph.arcs, graph.depths, log_likelihoods)
+    limits = np.float32(options.acoustic_scale), np.float32(options.beam), options.min_active, options.max_active
     while True:
-        limits = np.float32(options.acoustic_scale), np.float32(options.beam), options.min_active, options.max_active
-        before, at = (
-            at,
-            _Progress(
-                *_advance(
-                    graph.start,
-                    graph.bounds,
-                    graph.arcs,
-                    graph.depths,
-                    log_likelihoods,
-                    *limits,
-                    work.slots,
-                    work.tokens,
-                    work.links,
-                    *at,
-                )
-            ),
-        )
+        before, at = at, _Progress(*_advance(*inputs, *limits, work.slots, work.tokens, work.links, *at))
         if at.frame == len(log_likelihoods):
             break
         work.tokens["slack"][at.newest : at.tokens] = 0

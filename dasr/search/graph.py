@@ -44,9 +44,8 @@ class Graph(Stored):
     """Costs are negated natural logs. Arcs that take no frame must form no cycle."""
 
     start: int
-    bounds: (
-        IntArray  # state s has emitting arcs from bounds[2s], and epsilon arcs from bounds[2s + 1] to bounds[2s + 2]
-    )
+    # State s has emitting arcs from bounds[2s], and epsilon arcs from bounds[2s + 1] to bounds[2s + 2].
+    bounds: IntArray
     arcs: NDArray[np.void]
     ids: IntArray
     words: IntArray

@@ -86,6 +86,12 @@ def test_a_dialogue_is_grounded_corrected_and_answered():
         assert reply in wording(manager.step(seen), DOMAIN)
 
 
+def test_a_question_is_answered_from_the_table_though_the_tasks_answer_names_no_entity():
+    tasks = {name: task.model_copy(update={"answer": "I have one."}) for name, task in DOMAIN.tasks.items()}
+    move = Move("details", shown=GOAL | {"area": "dontcare"}, questions=["phone"])
+    assert "555-01" in wording(move, DOMAIN.model_copy(update={"tasks": tasks}))
+
+
 def bank():
     said = [("inform", {value}) for own in VALUES.values() for value in own] + [("yes", set()), ("no", set())]
     return Bank(
