@@ -106,7 +106,7 @@ def test_a_gpu_that_really_runs_out_of_memory_still_trains(tmp_path, caplog):
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(2**30 / torch.cuda.get_device_properties(0).total_memory)
     try:
-        job = JOB.model_copy(update={"device": "cuda", "shape": shape, "batch_seconds": 2000})
+        job = JOB.model_copy(update={"device": "cuda", "shape": shape, "batch_seconds": 2000, "learning_rate": 1e-4})
         losses = trainer.train(tmp_path, job, 1, Executor(1))
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
