@@ -64,7 +64,11 @@ def main(corpus: Path, work: Path, plot: Path, model: str, beams: str, wider: fl
             )
             depths.append({"System": name, "Lattice beam": width, "Depth": depth, "Error": error})
     click.echo(markdown(sorted(speeds, key=lambda row: row["System"])))
-    click.echo(markdown(depths))
+    click.echo("Oracle error, with depth in brackets, by the lattice beam:\n")
+    cells = {(row["System"], row["Lattice beam"]): f"{row['Error']:.1f} ({row['Depth']:.1f})" for row in depths}
+    click.echo(
+        markdown([{"Lattices": name} | {str(n): cells.get((name, n), "") for n in LATTICE_BEAMS} for name in sources])
+    )
 
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     panels = (

@@ -10,6 +10,7 @@ import click
 import numpy as np
 from pretrained import greedy, network_scores, read_set
 from process import FOLDER, markdown
+from tables import SNRS
 
 import dasr
 from dasr.acts.decision import Decision
@@ -21,8 +22,6 @@ from dasr.lattice.hypothesis import Hypothesis
 from dasr.neural.ctc import PretrainedModel
 from dasr.pipeline.grammar_study import acceptance
 from dasr.pipeline.noisy import noisy_name
-
-SNRS = range(6, 25, 3)
 
 
 @click.command(help=__doc__)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import click
 import numpy as np
-from process import markdown
+from process import markdown, seconds
 from study import Study
 
 import dasr
 from dasr.acts.discovery import Clusters, Spectrum
 from dasr.acts.phone_svm import PhoneSvm
 from dasr.acts.turn import Turn
+from dasr.core.files import read_json
 from dasr.lattice.hypothesis import Hypothesis
 from dasr.pipeline.usage import measure
 
@@ -67,8 +68,9 @@ def generated(study: Study, count: int) -> tuple[list[Turn], list[str]]:
 @click.argument("work", type=Path)
 @click.option("--turns", default=100_000, help="0 leaves out the large runs.")
 def main(recipe: str, work: Path, turns: int) -> None:
+    click.echo(f"The recipe's steps take {seconds(read_json(work / 'results.json'), ''):.0f} s.\n")
     study = Study(recipe, None, work, [])
-    click.echo(markdown(latencies(study)))
+    click.echo(markdown(latencies(study), 1))
     if not turns:
         return
     many, acts = generated(study, turns)
@@ -81,7 +83,7 @@ def main(recipe: str, work: Path, turns: int) -> None:
         {"Job": name, "Seconds": u["seconds"], "Peak, MB": u["peak_memory_mb"]}
         for name, u in (("60 clusters", clustering), ("phone_svm", svm))
     ]
-    click.echo(f"{turns} turns, {len(spectrum.repeats)} of them distinct\n\n{markdown(rows)}")
+    click.echo(f"On {turns:,} generated turns, {len(spectrum.repeats):,} of them distinct:\n\n{markdown(rows)}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ class Kaldi:
 
     @classmethod
     def create(cls, binaries: Path, scripts: Path, folder: Path, jobs: int) -> "Kaldi":
+        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for name in ("steps", "utils"):
             (folder / name).symlink_to(scripts / name)

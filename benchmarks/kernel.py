@@ -28,18 +28,18 @@ def best_seconds(work: Callable[[], object]) -> float:
 @click.command(help=__doc__)
 @click.option("--strings", default=1500, help="On each side; all are distinct.")
 @click.option("--length", default=30)
-@click.option("--nj", default=1)
+@click.option("--nj", "threads", default=[1], multiple=True)
 @click.option("--gpu", is_flag=True, help="Compare with the GPU, not with strkernels.")
-def main(strings: int, length: int, nj: int, gpu: bool) -> None:
+def main(strings: int, length: int, threads: list[int], gpu: bool) -> None:
     rng = np.random.default_rng(0)
     sides = [list(map(tuple, side)) for side in rng.integers(SYMBOLS, size=(2, strings, length)).tolist()]
     exact = StringKernel(np.eye(SYMBOLS), DECAY, LENGTHS)
     soft = StringKernel(soft_match(zip(*sides, strict=True), SYMBOLS, 1), DECAY, LENGTHS)
 
-    def ours(kernel: StringKernel, device: Device = CPU) -> np.ndarray:
+    def ours(kernel: StringKernel, device: Device = CPU, nj: int = 1) -> np.ndarray:
         return kernel.cross(kernel.prepare(sides[0]), kernel.prepare(sides[1]), nj, device)
 
-    systems: dict[str, Callable[[], object]] = {"dasr, exact": partial(ours, exact), "dasr, soft": partial(ours, soft)}
+    systems: dict[str, Callable[..., object]] = {"dasr, exact": partial(ours, exact), "dasr, soft": partial(ours, soft)}
     if gpu:
         systems["dasr, soft, GPU"] = partial(ours, soft, TorchDevice("cuda"))
         gap = np.abs(ours(soft) - ours(soft, TorchDevice("cuda"))).max()
@@ -48,14 +48,17 @@ def main(strings: int, length: int, nj: int, gpu: bool) -> None:
 
         peer = SubsequenceStringKernel(normalizer=None, maxlen=LENGTHS, ssk_lambda=DECAY)
         texts = [np.array(["".join(chr(65 + symbol) for symbol in string) for string in side]) for side in sides]
-        systems["strkernels"] = partial(peer, *texts)
+        systems["strkernels"] = lambda nj: peer(*texts)
         rows, columns = (exact.prepare(side[:100]) for side in sides)
         sums = exact.sums(rows, rows.numbers, columns, slice(None))[:, :, columns.numbers]
         weighted = np.einsum("rlc,l->rc", sums, DECAY ** (2.0 * np.arange(1, LENGTHS + 1)))
         gap = np.abs(weighted / peer(texts[0][:100], texts[1][:100]) - 1).max()
-    with threadpool_limits(nj):
-        rates = {name: strings**2 / best_seconds(work) for name, work in systems.items()}
-    click.echo(markdown([{"System": name, "Million pairs a second": rate / 1e6} for name, rate in rates.items()]))
+    table = []
+    for nj in threads:
+        with threadpool_limits(nj):
+            rates = {name: strings**2 / best_seconds(partial(work, nj=nj)) / 1e6 for name, work in systems.items()}
+        table.append({"Threads": nj, **rates, "Ratio": rates["dasr, exact"] / list(rates.values())[-1]})
+    click.echo(f"Million pairs a second:\n\n{markdown(table)}")
     click.echo(f"Greatest difference between their values: {gap:.1e}")
 
 

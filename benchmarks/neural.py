@@ -29,7 +29,7 @@ def main(corpus: Path, work: Path, kinds: tuple[str, ...], devices: tuple[str, .
             continue
         for kind in kinds:
             folder, settings = work / f"{kind}-{device}", KINDS[kind] | {"acts.discovery.when": "never"}
-            results, _ = run_dasr(corpus, folder, settings, "--device", device)
+            results, _ = run_dasr(corpus, folder, settings, "--device", device, "--stage=0")
             scores = {name: model["scores"]["test"] for name, model in results["models"].items() if "scores" in model}
             # A hybrid's phones are held to the GMMs' own reference.
             reference = folder / f"exp/{'tri3' if 'tri3' in scores else 'neural'}/scores/test/phones.ref.txt"

@@ -108,8 +108,8 @@ def main(
         markdown([{"Seconds": key, "Kaldi": a, "dasr": b, "Ratio": a / b} for key, (a, b) in means("seconds").items()])
     )
     click.echo(markdown([{"Word error, %": key, "Kaldi": a, "dasr": b} for key, (a, b) in means("errors").items()]))
-    click.echo(f"dasr's peak memory: {max(ours['usage']['MB'] for _, ours in runs)} MB")
-    click.echo(f"Compilation within dasr's times: {sum(ours['usage']['compiling'] for _, ours in runs):.1f} s")
+    click.echo(f"dasr's peak memory is {max(ours['usage']['MB'] for _, ours in runs)} MB.")
+    click.echo(f"Its times hold {sum(ours['usage']['compiling'] for _, ours in runs):.1f} s of compilation.")
 
 
 if __name__ == "__main__":

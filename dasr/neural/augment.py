@@ -5,7 +5,7 @@ import soxr
 import torch
 from lhotse.dataset import SpecAugment
 
-from dasr.core.arrays import FloatArray, IntArray
+from dasr.core.arrays import FloatArray, IntArray, kernel
 from dasr.corpus.synthesis import SLOPES, make_noise, rms
 from dasr.features.log_mel import normalised
 from dasr.neural.options import AugmentOptions
@@ -26,7 +26,7 @@ def vary_spectrum(
     sources = np.arange(random.random(), len(energies) - 1, tempo) if len(energies) > 2 else np.zeros(1)
     bins = energies.shape[1]
     hertz = np.expm1(np.arange(1, bins + 1) / (bins + 1) * np.log(2) / MEL_KNEE)
-    energies = _between(_between(energies, sources).T, np.interp(hertz * pitch, hertz, np.arange(bins))).T
+    energies = _resampled(energies, sources, np.interp(hertz * pitch, hertz, np.arange(bins)))
     if random.random() < options.noise:
         power = np.exp(energies)
         if random.random() < 0.5:
@@ -42,7 +42,7 @@ def vary_spectrum(
     if masks:
         bands = max(round(options.masks * MASKED_BINS), 1)
         masking = SpecAugment(None, 2, bands, masks, MASKED_FRAMES, max_frames_mask_fraction=1.0, p=0.9)
-        inputs = masking(torch.from_numpy(np.ascontiguousarray(inputs))[None])[0].numpy()
+        inputs = masking(torch.from_numpy(inputs)[None])[0].numpy()
     return inputs, sources.round().astype(int)
 
 
@@ -54,7 +54,17 @@ def vary_samples(samples: FloatArray, options: AugmentOptions, random: np.random
     return (samples + level * make_noise(str(random.choice(list(SLOPES))), len(samples), random)).astype(np.float32)
 
 
-def _between(rows: FloatArray, places: FloatArray) -> FloatArray:
-    below = places.astype(int)
-    share = (places - below).astype(np.float32)[:, None]
-    return rows[below] * (1 - share) + rows[np.minimum(below + 1, len(rows) - 1)] * share
+@kernel
+def _resampled(matrix: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:
+    """Its values at fractional rows and columns, by linear interpolation."""
+    result, mixed = np.empty((len(rows), len(columns)), np.float32), np.empty(matrix.shape[1] + 1, np.float32)
+    lefts, one = columns.astype(np.int64), np.float32(1)
+    across = (columns - lefts).astype(np.float32)
+    for i, row in enumerate(rows):
+        upper, lower, down = matrix[int(row)], matrix[min(int(row) + 1, len(matrix) - 1)], np.float32(row - int(row))
+        for j in range(len(upper)):
+            mixed[j] = upper[j] * (one - down) + lower[j] * down
+        mixed[-1] = mixed[-2]
+        for j, left in enumerate(lefts):
+            result[i, j] = mixed[left] * (one - across[j]) + mixed[left + 1] * across[j]
+    return result

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import torch
 from neural_helpers import DEVICES, tiny_wav2vec2
+from scipy.ndimage import map_coordinates
 
 from dasr import UserError
 from dasr.core.executor import Executor
 from dasr.neural import trainer
+from dasr.neural.augment import _resampled
 from dasr.neural.batching import in_batches
 from dasr.neural.encoder import Encoder
 from dasr.neural.examples import write_examples
@@ -172,3 +174,12 @@ def test_a_models_own_code_is_never_run(tmp_path):
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | named))
     assert Encoder.open(folder).model.config._attn_implementation == "sdpa"
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("frames", [1, 3, 200])
+def test_tempo_and_pitch_are_changed_as_scipy_interpolates(frames):
+    random = np.random.default_rng(frames)
+    energies = random.normal(size=(frames, 64)).astype(np.float32)
+    rows, columns = (np.append(random.uniform(0, size - 1, 50), [0, size - 1]) for size in energies.shape)
+    wanted = map_coordinates(energies, np.meshgrid(rows, columns, indexing="ij"), order=1, mode="nearest")
+    assert _resampled(energies, rows, columns) == pytest.approx(wanted, abs=1e-5)
