@@ -27,7 +27,7 @@ def act_figures(results: Mapping[str, Any]) -> dict[str, str]:
     figures = {
         "Test turns": f"{sum(sum(row.values()) for row in final['confusions'].values()):,}",
         "**Final act**": f"**{final['accuracy']:.1f}**",
-        "Its 95% interval": "{:.1f}–{:.1f}".format(*final["interval"]),
+        "Its 95% interval": "{:.1f} to {:.1f}".format(*final["interval"]),
         "Its macro F1": f"{final['macro_f1']:.1f}",
         "Its calibration error": f"{test['calibration_error']:.3f}",
         "Slot F1": f"{test['slot_f1']:.1f}" if "slot_f1" in test else "",
