@@ -78,7 +78,8 @@ def main(corpus: Path, work: Path, tokens: int, utterances: int, nj: int) -> Non
             {"Step": name, "Kaldi, s": theirs.seconds, "dasr, s": sum(step["seconds"] for step in steps)}
             | {"Kaldi, MB": theirs.megabytes, "dasr, MB": max(step["peak_memory_mb"] for step in steps)}
         )
-    click.echo(f"{ngrams} n-grams; dasr's graph: {results['models']['mllr']['graphs']['words']}\n\n{markdown(rows)}")
+    arcs = results["models"]["mllr"]["graphs"]["words"]["arcs"]
+    click.echo(f"{ngrams:,} n-grams; dasr's graph has {arcs:,} arcs.\n\n{markdown(rows)}")
 
 
 if __name__ == "__main__":
