@@ -48,6 +48,24 @@ def assert_same_ranking(ours, theirs):
         assert theirs.get(tokens, min(theirs.values())) == pytest.approx(score, abs=2 * TIE)
 
 
+def expected_errors(entry, hypotheses, draws=200):
+    """Against paths drawn from the lattice, from its last state backwards."""
+    lattice, rng = entry.lattice, np.random.default_rng(0)
+    scores = lattice.scores(entry.weights)
+    reaching = lattice.sweep(scores, total=True)[lattice.source] + scores
+    errors = np.zeros(len(hypotheses))
+    for _ in range(draws):
+        state, tokens = len(lattice.times) - 1, []
+        while state:
+            arcs = np.flatnonzero(lattice.target == state)
+            arc = arcs[np.argmax(reaching[arcs] + rng.gumbel(size=len(arcs)))]
+            state = lattice.source[arc]
+            if lattice.label[arc]:
+                tokens.insert(0, entry.description.symbols[lattice.label[arc]])
+        errors += [Errors.between(tokens, hypothesis).total for hypothesis in hypotheses]
+    return errors / draws
+
+
 class Kaldi:
     def __init__(self, binaries, export, scratch):
         self.binaries, self.export, self.scratch = binaries, export, scratch
@@ -113,12 +131,16 @@ class Kaldi:
         assert sum(map(int, edits.split()[1::2])) == self.archive.oracle(reference).total
 
     def mbr(self):
-        """Alignments often tie, and Kaldi leaves those to rounding. On a few flat lattices that changes the result."""
-        found = self.texts(f"{self.penalised} | lattice-mbr-decode {self.scale} ark:- ark,t:-")
-        edits = Errors.sum(Errors.between(found[key], entry.tokens(mbr=True)) for key, entry in self.entries.items())
-        moved = Errors.sum(Errors.between(found[key], entry.tokens()) for key, entry in self.entries.items())
-        print(f"Kaldi's MBR differs from ours by {edits}, and from the best path by {moved}")
-        assert edits.total <= moved.total / 4
+        """Alignments often tie, and Kaldi leaves those to rounding, so the hypotheses are compared by expected error.
+        The lattices are flattened, so that there is much to gain over the best path."""
+        flatten = f"{self.penalised} | lattice-scale --acoustic-scale=0.2 --lm-scale=0.2 ark:-"
+        entries = self.lattices(flatten, insertion_penalty=0)
+        found = self.texts(f"{flatten} ark:- | lattice-mbr-decode {self.scale} ark:- ark,t:-")
+        best, ours, kaldis = np.sum(
+            [expected_errors(entry, [entry.tokens(), entry.tokens(mbr=True), found[entry.id]]) for entry in entries], 0
+        )
+        print(f"Expected errors: best path {best}, our MBR {ours}, Kaldi's {kaldis}")
+        assert best - ours > 0.75 * (best - kaldis) > 0
 
     def rescore(self, arpa):
         words = self.scratch / "words.txt"
