@@ -57,7 +57,8 @@ def main(strings: int, length: int, threads: list[int], gpu: bool) -> None:
     for nj in threads:
         with threadpool_limits(nj):
             rates = {name: strings**2 / best_seconds(partial(work, nj=nj)) / 1e6 for name, work in systems.items()}
-        table.append({"Threads": nj, **rates, "Ratio": rates["dasr, exact"] / list(rates.values())[-1]})
+        ratio = rates["dasr, soft, GPU"] / rates["dasr, soft"] if gpu else rates["dasr, exact"] / rates["strkernels"]
+        table.append({"Threads": nj, **rates, "Ratio": ratio})
     click.echo(f"Million pairs a second:\n\n{markdown(table)}")
     click.echo(f"Greatest difference between their values: {gap:.1e}")
 

@@ -125,7 +125,7 @@ grammar:
   lattice_beam: 30             # likewise
   most_mismatch: 5.0           # speech that fits the grammar worse is rejected; lower rejects more
   whisper:                     # a second model, which searches the grammar where the first is in doubt
-    model: openai/whisper-base # a Hugging Face name or a folder; null does without
+    model: openai/whisper-small  # a Hugging Face name or a folder; null does without
     language: en               # as Whisper names it
     weight: 25                 # on its log probability, which joins the graph score
     sure: 20                   # it is not asked if the best meaning leads all others by this much

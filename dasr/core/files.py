@@ -126,8 +126,10 @@ def reading_description(path: Path, newest_format: int) -> Iterator[Any]:
     """Yields a model's JSON file. A key or value that the block cannot use counts as damage."""
     description = read_json(path)
     try:
-        if description["format"] not in range(1, newest_format + 1):
+        if description["format"] > newest_format:
             raise UserError(f"{path.parent} has format {description['format']}, which is too new. Upgrade dasr.")
+        if description["format"] not in range(1, newest_format + 1):
+            raise ValueError(f"No format is numbered {description['format']}.")
         yield description
     except (LookupError, TypeError, ValueError) as error:
         raise UserError(f"{path} is damaged: {error!r}") from error

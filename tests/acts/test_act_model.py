@@ -205,9 +205,10 @@ def test_a_fine_tuned_encoder_joins_the_model_and_reloads_without_its_source(tmp
     )
 
 
-def test_another_format_is_named(tmp_path):
-    (tmp_path / "acts.json").write_text('{"format": 99}')
-    with pytest.raises(UserError, match="format 99"):
+@pytest.mark.parametrize(("number", "cause"), [("99", "format 99"), ("0", "damaged"), ('"one"', "damaged")])
+def test_another_format_is_named(tmp_path, number, cause):
+    (tmp_path / "acts.json").write_text(f'{{"format": {number}}}')
+    with pytest.raises(UserError, match=cause):
         ActModel.load(tmp_path)
 
 
