@@ -142,7 +142,8 @@ def _label(name: str, value: Any) -> Any:
         return parse_slots(value)
     if name == "turn":
         return int(value)
-    return sys.intern(str(value).lower() if name in ("role", "emotion") else str(value))
+    text = str(value).strip()
+    return sys.intern(text.lower() if name in ("role", "emotion") else text)
 
 
 def _items(path: Path) -> Iterator[tuple[str, Any]]:

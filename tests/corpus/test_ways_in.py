@@ -103,6 +103,17 @@ def test_every_bad_line_of_a_manifest_is_named_and_no_command_runs(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_spaces_around_a_manifests_labels_make_no_new_labels(tmp_path):
+    custom = [{"act": "greet", "emotion": "happy"}, {"act": " greet ", "emotion": "Happy "}] * 10
+    rows = [
+        {"id": f"u{n}", "recording_id": f"u{n}", "start": 0, "duration": 1, "text": "hi", "custom": own}
+        for n, own in enumerate(custom)
+    ]
+    (tmp_path / "supervisions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    sets = prepared("custom", tmp_path, tmp_path / "work")
+    assert {(u.act, u.emotion) for own in sets.values() for u in own} == {("greet", "happy")}
+
+
 def test_a_corpus_of_lhotses_is_prepared_by_name(tmp_path):
     for number in range(60):
         noise(tmp_path / f"yesno/{'_'.join(f'{number:08b}')}.wav", rate=8000)
