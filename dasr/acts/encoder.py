@@ -66,7 +66,7 @@ class Encoder(Detector):
         hub = library()
         config = hub.CONFIG_MAPPING[values["config"]["model_type"]].from_dict(_plain(values["config"]))
         self.network_ = hub.AutoModelForSequenceClassification.from_config(config, **NO_CODE)
-        self.network_.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+        self.network_.load_state_dict({name: torch.as_tensor(array) for name, array in arrays.items()})
         self.network_.to(self.device).eval()
         self._set_tokenizer(values["tokenizer"])
 

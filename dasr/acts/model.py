@@ -1,6 +1,5 @@
 """Several detectors and their combination: train, predict, explain, save and load."""
 
-import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-from zipfile import BadZipFile
 
 import numpy as np
 from scipy.special import softmax
@@ -24,7 +22,8 @@ from dasr.acts.slots import THRESHOLDS, Chances, above, averaged
 from dasr.acts.tuning import Weights, fit_weights
 from dasr.acts.turn import Turn
 from dasr.core.arrays import FloatArray
-from dasr.core.errors import UserError
+from dasr.core.files import reading_description, write_json_lines
+from dasr.core.stored import load_arrays, save_arrays
 from dasr.corpus.utterance import Slot
 
 log = logging.getLogger(__name__)
@@ -131,35 +130,25 @@ class ActModel:
 
     def save(self, folder: Path) -> None:
         """Writes acts.json and one .npz a detector. Equal models give equal bytes."""
-        folder.mkdir(parents=True, exist_ok=True)
         learned, options = {}, {}
         for name, detector in self.detectors.items():
             learned[name], arrays = detector.state()
-            np.savez(folder / f"{name}.npz", allow_pickle=False, **arrays)
+            save_arrays(folder / f"{name}.npz", arrays)
             options[name] = {k: v for k, v in detector.get_params().items() if k not in _NOT_SAVED}
         description = {"format": FORMAT, "acts": self.acts, "classes": self.classes, "threshold": self.threshold}
         description |= {"hedge": self.hedge, "options": options, "tuned": self.tuned, "learned": learned}
-        (folder / DESCRIPTION).write_text(json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8")
+        write_json_lines(folder / DESCRIPTION, [description])
 
     @classmethod
     def load(cls, folder: Path, n_jobs: int = 1, device: str = "cpu") -> Self:
-        try:
-            return cls._read(folder, json.loads((folder / DESCRIPTION).read_text(encoding="utf-8")), n_jobs, device)
-        except (OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError) as error:
-            raise UserError(
-                f"{folder} does not hold a whole dialogue-act model ({error}). Copy it again, or train it again."
-            ) from error
+        with reading_description(folder / DESCRIPTION, FORMAT) as description:
+            return cls._read(folder, description, n_jobs, device)
 
     @classmethod
     def _read(cls, folder: Path, description: Mapping[str, Any], n_jobs: int, device: str) -> Self:
         if description["format"] == 1:  # it had no thresholds, and the detectors' newer parameters default to its ways
             tuned = description["tuned"] | {"slots": {"threshold": THRESHOLDS[0]}}
             description = {**description, "hedge": 0.0, "threshold": 0.0, "tuned": tuned}
-        elif description["format"] != FORMAT:
-            raise UserError(
-                f"{folder} holds a dialogue-act model of format {description['format']}, "
-                f"but this dasr reads formats up to {FORMAT}. Upgrade dasr."
-            )
         classes, tuned, acts = description["classes"], description["tuned"], description["acts"]
         settings = description["hedge"], description["threshold"], acts, tuned["slots"]["threshold"]
         model = cls(classes, {}, tuned["combination"], *settings)
@@ -167,8 +156,7 @@ class ActModel:
             detector = model.detectors[name] = make_detector(name, parameters, classes, n_jobs, device)
             detector.set_acts(acts)
             detector.weights_ = tuned[name]
-            with (folder / f"{name}.npz").open("rb") as file:
-                detector.restore(description["learned"][name], dict(np.load(file, allow_pickle=False)))
+            detector.restore(description["learned"][name], load_arrays(folder / f"{name}.npz"))
         return model
 
 

@@ -117,6 +117,8 @@ def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
+    except FileNotFoundError as error:
+        raise UserError(f"{path} is missing.") from error
     except ValueError as error:
         raise UserError(f"{path} is damaged: {error}.") from error
 

@@ -131,7 +131,7 @@ def test_a_missing_or_cut_file_is_a_user_error(model, tmp_path, name, kept):
         path.unlink()
     else:
         path.write_bytes(path.read_bytes()[:kept])
-    with pytest.raises(UserError, match="whole dialogue-act model"):
+    with pytest.raises(UserError, match=f"{name} is (missing|damaged)"):
         ActModel.load(tmp_path)
 
 
