@@ -49,7 +49,8 @@ def detectors(runs: list[tuple[str, Path]]) -> None:
 @click.argument("work", type=FOLDER)
 def follower(work: Path) -> None:
     """The follower's acts, from Map Task with acts.folds."""
-    click.echo(markdown([read_json(work / "results.json")["acts"]["evaluation"]["folds"]["roles"]["follower"]], 1))
+    rates = read_json(work / "results.json")["acts"]["evaluation"]["folds"]["roles"]["follower"]
+    click.echo(markdown([{"Final act": rates.pop("act")} | {f"`{name}`": rate for name, rate in rates.items()}], 1))
 
 
 @main.command()
